@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -36,6 +35,8 @@ type Batched struct {
 	Busy bool
 	// Arrivals is where more arrivals may be found, or 0.
 	Arrivals uint64
+	// Statements counts the publishing statements whose arrivals were taken.
+	Statements int
 	// Due says which lines have work, and when.
 	Due []Mark
 	// Unroutable are the notifications that failed.
@@ -149,18 +150,19 @@ func (b *batcher) takeUnrouted(floors [2]Mark, size int64) {
 }
 
 func (b *batcher) takeArrivals(from uint64) {
-	b.tx.Queue(`SELECT xid::text, ids::text, published_at, committed_at FROM distributor.take_arrivals($1, $2::text::xid8, $3)
+	b.tx.Queue(`SELECT more, ids::text, statements, published_at, committed_at FROM distributor.take_arrivals($1, $2, $3)
 		WHERE (SELECT distributor.try_lock_class($1))`,
-		b.Class.ID, strconv.FormatUint(from, 10), b.size()).Query(func(rows pgx.Rows) error {
-		var xid string
+		b.Class.ID, from, b.size()).Query(func(rows pgx.Rows) error {
+		var more *uint64
+		var statements int
 		var s source
-		_, err := pgx.ForEachRow(rows, []any{&xid, &s.ids, orZero{&s.publishedAt}, orZero{&s.AgeFrom}}, func() (err error) {
-			if len(s.ids) == 0 {
-				b.result.Arrivals, err = strconv.ParseUint(xid, 10, 64)
+		_, err := pgx.ForEachRow(rows, []any{&more, &s.ids, &statements, orZero{&s.publishedAt}, orZero{&s.AgeFrom}}, func() error {
+			if b.result.Statements += statements; more != nil {
+				b.result.Arrivals = *more
 			} else {
 				b.sources = append(b.sources, s)
 			}
-			return err
+			return nil
 		})
 		return err
 	})

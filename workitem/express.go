@@ -20,6 +20,8 @@ type Single struct {
 	Class int32
 	ID    int64
 	XID   uint64
+	// heardOn is awake already, which another connection would not be.
+	heardOn pgdb.Session
 }
 
 const claimSingleQuery = `WITH taken AS (
@@ -38,7 +40,7 @@ func parseSingle(payload string) (single Single, ok bool) {
 	classID, classErr := strconv.ParseInt(class, 10, 32)
 	transaction, xidErr := strconv.ParseUint(xid, 10, 64)
 	notification, idErr := strconv.ParseInt(id, 10, 64)
-	return Single{int32(classID), notification, transaction}, cmp.Or(classErr, xidErr, idErr) == nil
+	return Single{Class: int32(classID), ID: notification, XID: transaction}, cmp.Or(classErr, xidErr, idErr) == nil
 }
 
 // ClaimSingle batches, leases and reads a lone notification in one round trip,
@@ -55,7 +57,7 @@ func (s *Store) ClaimSingle(ctx context.Context, single Single, route *plan.Rout
 	defer func() { s.held.settle(lease, count, err) }()
 
 	var rows []Row
-	err = transact(ctx, s.work, briefly, func(_ context.Context, tx *pgdb.Tx) error {
+	err = transact(ctx, single.heardOn, briefly, func(_ context.Context, tx *pgdb.Tx) error {
 		tx.Queue(claimSingleQuery, s.node.ID, lease, single.Class, single.XID, single.ID, route.Channel.Name, claimed.Destination).Query(func(result pgx.Rows) error {
 			_, err := pgx.ForEachRow(result, []any{&claimed.ID, &claimed.Batch, orZero{&claimed.AgeFrom}, &claimed.DueAt}, func() error {
 				count++

@@ -126,7 +126,7 @@ func (b *batcher) groups(ctx context.Context, ids idset.Set) ([]group, error) {
 	if whole, ok, err := b.oneGroup(ctx, ids, onlyChannel, byAddress); ok || err != nil {
 		return []group{whole}, err
 	}
-	query := routeQuery(b.Class)
+	query := b.Class.RouteQuery.SQL(func() string { return routeQuery(b.Class) })
 	// The planner cannot know that most rows fall in a few groups.
 	b.tx.Queue(`SET LOCAL enable_sort = off`)
 
@@ -155,19 +155,24 @@ func (b *batcher) groups(ctx context.Context, ids idset.Set) ([]group, error) {
 	return groups, err
 }
 
+// oneGroupQuery counts the rows that are due and go where the row $2 does.
+func oneGroupQuery(class *plan.Class) string {
+	return fmt.Sprintf(`WITH first AS MATERIALIZED (SELECT coalesce(deliverychannelname, '') AS channel FROM %s WHERE notificationid = $2)
+		SELECT (SELECT channel FROM first), count(*), coalesce(least(max(%s), 1 << 30), 0), least(max(n._published_at), $3) FROM %s
+		WHERE coalesce(n.deliverychannelname, '') = (SELECT channel FROM first)
+		  AND n.sendafter IS NULL AND (n.subscriberid IS NULL OR n.deviceaddress <> '')`, class.Table, rowBytes(class), selected(class))
+}
+
 // oneGroup reports whether a large batch is all one group, as most are. That
 // takes a third of the time of grouping it.
 func (b *batcher) oneGroup(ctx context.Context, ids idset.Set, usual string, byAddress []string) (whole group, ok bool, err error) {
-	const worthTrying = 500
+	const worthTrying = 50
 	if b.Class.Digest || ids.Len() < worthTrying || len(byAddress) == len(b.Class.Routes) {
 		return whole, false, nil
 	}
 	var count int
-	b.tx.Queue(fmt.Sprintf(`WITH first AS MATERIALIZED (SELECT coalesce(deliverychannelname, '') AS channel FROM %s WHERE notificationid = $2)
-		SELECT (SELECT channel FROM first), count(*), coalesce(least(max(%s), 1 << 30), 0), least(max(n._published_at), $3) FROM %s
-		WHERE coalesce(n.deliverychannelname, '') = (SELECT channel FROM first)
-		  AND n.sendafter IS NULL AND (n.subscriberid IS NULL OR n.deviceaddress <> '')`, b.Class.Table, rowBytes(b.Class), selected(b.Class)),
-		ids.String(), ids[0].Lo, b.now).QueryRow(func(row pgx.Row) error {
+	query := b.Class.OneGroupQuery.SQL(func() string { return oneGroupQuery(b.Class) })
+	b.tx.Queue(query, ids.String(), ids[0].Lo, b.now).QueryRow(func(row pgx.Row) error {
 		return row.Scan(orEmpty{&whole.channel}, &count, &whole.rowBytes, &whole.newest)
 	})
 	err = b.tx.Flush(ctx)

@@ -55,6 +55,10 @@ const (
 // binary fields comes as text. The uncorrelated EXISTS run once, and spare each
 // row a look at a table that is usually empty.
 func loadQuery(route *plan.Route) string {
+	return route.LoadQuery.SQL(func() string { return writeLoadQuery(route) })
+}
+
+func writeLoadQuery(route *plan.Route) string {
 	address, to := "n.deviceaddress", "NULL"
 	if route.To != nil {
 		address = route.To.SQL + "::text"

@@ -42,7 +42,8 @@ type Store struct {
 // A Node is one running process.
 type Node struct {
 	// ID is new at each start.
-	ID uuid.UUID
+	// As a uuid.UUID it would reach Postgres by way of text.
+	ID [16]byte
 	// Name and Version are for diagnostics.
 	Name, Version string
 }
@@ -81,8 +82,13 @@ const (
 	patiently = 10 * time.Minute
 )
 
+// A transactor is a pool or a session.
+type transactor interface {
+	Transact(context.Context, func(*pgdb.Tx) error) error
+}
+
 // transact runs work within the time limit.
-func transact(ctx context.Context, pool *pgdb.Hot, limit time.Duration, work func(context.Context, *pgdb.Tx) error) error {
+func transact(ctx context.Context, pool transactor, limit time.Duration, work func(context.Context, *pgdb.Tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return pool.Transact(ctx, func(tx *pgdb.Tx) error { return work(ctx, tx) })

@@ -6,16 +6,18 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
+	"golang.org/x/sync/errgroup"
+
+	"distributor/internal/pgdb"
 )
 
-// Alarms are what a [Waker] calls. None may block.
+// Alarms are what a [Waker] calls.
 type Alarms struct {
-	// Look says that there may be arrivals, and Single names one.
-	Look   func()
-	Single func(Single)
-	// Signal says that another session has news for all nodes.
+	// Look says that there may be arrivals. It must not block.
+	Look func()
+	// Single names one, and reports whether [Store.ClaimSingle] took it meanwhile.
+	Single func(context.Context, Single) bool
+	// Signal says that another session has news for all nodes. It must not block.
 	Signal func()
 }
 
@@ -30,30 +32,43 @@ type Waker struct {
 	Alarms
 	// lastFound is when arrivals were last found, in Unix nanoseconds.
 	lastFound atomic.Int64
+	// statements counts those batched since the last poll, which make gathering.
+	statements atomic.Int64
 	// gathering is added to the interval of polls.
 	gathering time.Duration
+	// busy is set from when notifications come fast until the polling ends, and
+	// rouse is nudged as it is set.
+	busy  atomic.Bool
+	rouse chan struct{}
 }
 
 const (
-	busyPoll         = 5 * time.Millisecond
-	idlePoll         = 50 * time.Millisecond
-	longestGathering = 15 * time.Millisecond
+	busyPoll = 5 * time.Millisecond
+	idlePoll = 50 * time.Millisecond
+	// Each statement in a batch puts off the next poll by gatherEach, because a
+	// batch has a fixed cost, which the publishers' own commits compete with.
+	gatherEach       = 250 * time.Microsecond
+	longestGathering = 35 * time.Millisecond
 	// busyRate notifications within busyWindow start polling, and a busyWindow
 	// without arrivals ends it.
 	busyRate   = 10
 	busyWindow = 20 * time.Millisecond
-	// relock is how often a listener asks for the lock, which also shows the
-	// server that it is alive.
+	// relock is how often a node asks for the lock that another has.
 	relock = time.Second
+	// keepAlive is how often a session shows the server that the node is alive.
+	keepAlive = 5 * time.Second
 )
 
 // NewWaker returns a Waker.
 func (s *Store) NewWaker(alarms Alarms) *Waker {
-	return &Waker{store: s, Alarms: alarms}
+	return &Waker{store: s, Alarms: alarms, rouse: make(chan struct{}, 1)}
 }
 
 // Found tells the Waker that a look found arrivals.
 func (w *Waker) Found() { w.lastFound.Store(time.Now().UnixNano()) }
+
+// Batched tells the Waker how many publishing statements a batch took.
+func (w *Waker) Batched(statements int) { w.statements.Add(int64(statements)) }
 
 func (w *Waker) quietFor() time.Duration { return time.Since(time.Unix(0, w.lastFound.Load())) }
 
@@ -62,28 +77,26 @@ func (w *Waker) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		pollFor := time.Hour
 		if w.store.db.Direct {
-			if pollFor = time.Second; errors.Is(w.listen(ctx), errNotifyOff) {
+			if pollFor = time.Second; errors.Is(w.watch(ctx), errNotifyOff) {
 				pollFor = time.Minute
 			}
 		}
-		end := time.Now().Add(pollFor)
-		w.poll(ctx, func() bool { return time.Now().Before(end) })
+		w.poll(ctx, pollFor, pollFor)
 	}
 }
 
-// poll looks at intervals. While every look finds arrivals they get longer, so
-// that more of them share each batch.
-func (w *Waker) poll(ctx context.Context, while func() bool) {
-	for ctx.Err() == nil && while() {
-		looked := time.Now()
+// poll looks at intervals for the given time. It stops early, and says so, once
+// nothing has been found for quiet.
+func (w *Waker) poll(ctx context.Context, length, quiet time.Duration) (stopped bool) {
+	for began := time.Now(); ctx.Err() == nil && time.Since(began) < length; {
 		w.Look()
 		time.Sleep(min(max(w.quietFor()/8, busyPoll+w.gathering), idlePoll))
-		if w.quietFor() < time.Since(looked) {
-			w.gathering = min(w.gathering+busyPoll/5, longestGathering)
-		} else {
-			w.gathering = 0
+		if min(w.quietFor(), time.Since(began)) > quiet+w.gathering {
+			return true
 		}
+		w.gathering = min(time.Duration(w.statements.Swap(0))*gatherEach, longestGathering)
 	}
+	return false
 }
 
 var errNotifyOff = errors.New("NOTIFY is turned off")
@@ -93,104 +106,131 @@ var errNotifyOff = errors.New("NOTIFY is turned off")
 const mayNotify = `SELECT coalesce(nullif(current_setting('distributor.notify', true), '') <> 'off',
 	current_setting('max_prepared_transactions') = '0')`
 
-func (w *Waker) listen(ctx context.Context) error {
-	var arrivals int
-	config := w.store.db.Config().ConnConfig
-	config.OnNotification = func(_ *pgconn.PgConn, n *pgconn.Notification) {
-		if n.Payload == "signal" {
-			w.Signal()
-			return
-		}
-		arrivals++
-		if single, ok := parseSingle(n.Payload); ok {
-			w.Single(single)
-		} else {
-			w.Look()
-		}
-	}
-	conn, err := pgx.ConnectConfig(ctx, config)
+// watch listens on one session and keeps the wake lock on another, which may
+// have to wait for it. It returns when either fails.
+func (w *Waker) watch(ctx context.Context) error {
+	listener, err := w.session(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = conn.Close(ctx) }()
-	ask := func(query string) (answer bool, err error) {
-		ctx, cancel := context.WithTimeout(ctx, briefly)
-		defer cancel()
-		err = conn.QueryRow(ctx, query).Scan(&answer)
-		return answer, err
-	}
-
-	if allowed, err := ask(mayNotify); err != nil {
+	defer func() { _ = listener.Close(ctx) }()
+	if allowed, err := ask[bool](ctx, listener, mayNotify); err != nil {
 		return err
 	} else if !allowed {
 		return errNotifyOff
 	}
-	// The time-out frees the lock, and the notification queue, from a frozen node.
-	if _, err := conn.Exec(ctx, `SET idle_session_timeout = '30s'; LISTEN distributor`); err != nil {
+	if _, err := listener.Exec(ctx, `LISTEN distributor`); err != nil {
 		return err
 	}
+	locker, err := w.session(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = locker.Close(ctx) }()
 
+	w.busy.Store(false)
+	both, watching := errgroup.WithContext(ctx)
+	both.Go(func() error { return w.listen(watching, listener) })
+	both.Go(func() error { return w.sleep(watching, locker) })
+	return both.Wait()
+}
+
+func (w *Waker) session(ctx context.Context) (pgdb.Session, error) {
+	ctx, cancel := context.WithTimeout(ctx, briefly)
+	defer cancel()
+	session, err := w.store.work.Session(ctx)
+	if err != nil {
+		return session, err
+	}
+	// The time-out frees the lock, and the notification queue, from a frozen node.
+	if _, err := session.Exec(ctx, `SET idle_session_timeout = '30s'`); err != nil {
+		return session, errors.Join(err, session.Close(ctx))
+	}
+	return session, nil
+}
+
+func ask[Answer bool | string](ctx context.Context, session pgdb.Session, query string) (answer Answer, err error) {
+	ctx, cancel := context.WithTimeout(ctx, briefly)
+	defer cancel()
+	err = session.QueryRow(ctx, query).Scan(&answer)
+	return answer, err
+}
+
+// sleep has publishers notify, except while that is too much for them.
+func (w *Waker) sleep(ctx context.Context, locker pgdb.Session) error {
 	for locked := false; ; {
-		// Publishers notify if this node or another has the lock. If neither has,
-		// publishers are committing and hold it shared.
-		notified, slept := locked, locked
+		wait := keepAlive
 		if locked {
-			_, err = ask(`SELECT true`)
-		} else if locked, err = ask(`SELECT pg_try_advisory_lock(1684632436, 0)`); locked {
-			notified = true
-		} else if err == nil {
-			notified, err = ask(`SELECT NOT pg_try_advisory_xact_lock_shared(1684632436, 0)`)
-		}
-		if err != nil {
-			return err
-		}
-		if !slept {
+			if _, err := ask[bool](ctx, locker, `SELECT true`); err != nil {
+				return err
+			}
+		} else {
+			holder, err := ask[string](ctx, locker, `SELECT distributor.take_wake_lock()`)
+			if err != nil {
+				return err
+			}
 			w.Look()
+			switch locked = holder == "this node"; {
+			case holder == "publishers":
+				wait = 0
+			case !locked && w.quietFor() < relock:
+				// The node that has the lock may let go of it at any moment.
+				wait = idlePoll
+			case !locked:
+				wait = relock
+			}
 		}
 
-		wait := relock
-		if !notified {
-			wait = busyPoll
-		} else if !locked && w.quietFor() < relock {
-			// The node that has the lock may let go of it at any moment.
-			wait = idlePoll
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait):
+		case <-w.rouse:
 		}
-		busy, err := awaitBusy(ctx, conn.PgConn(), wait, &arrivals)
-		if err == nil && busy && locked {
-			locked = false
-			_, err = ask(`SELECT pg_advisory_unlock(1684632436, 0)`)
-		}
-		if err != nil {
-			return err
-		}
-		if busy || !notified {
-			// Come back now and then to read what was notified meanwhile.
-			stillBusy := func() bool { return w.quietFor() < busyWindow+w.gathering }
-			for ctx.Err() == nil && stillBusy() && err == nil {
-				end := time.Now().Add(idlePoll)
-				w.poll(ctx, func() bool { return stillBusy() && time.Now().Before(end) })
-				_, err = ask(`SELECT true`)
+		for w.busy.Load() {
+			// A wait that timed out may have got the lock all the same.
+			if _, err := ask[string](ctx, locker, `SELECT pg_advisory_unlock_all()::text`); err != nil {
+				return err
 			}
+			locked = false
+			w.busy.Store(!w.poll(ctx, keepAlive, busyWindow))
 		}
 	}
 }
 
-// awaitBusy receives notifications, which add to arrivals, for the given time
-// or until they come fast.
-func awaitBusy(ctx context.Context, conn *pgconn.PgConn, wait time.Duration, arrivals *int) (busy bool, err error) {
-	waiting, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	for since := (time.Time{}); ; {
-		if err := conn.WaitForNotification(waiting); err != nil {
-			if waiting.Err() != nil {
-				return false, ctx.Err()
+// listen passes on notifications.
+func (w *Waker) listen(ctx context.Context, listener pgdb.Session) error {
+	var arrivals int
+	var since time.Time
+	for {
+		waiting, cancel := context.WithTimeout(ctx, keepAlive)
+		notification, err := listener.WaitForNotification(waiting)
+		for ; err == nil; notification, err = listener.WaitForNotification(waiting) {
+			if time.Since(since) > busyWindow {
+				since, arrivals = time.Now(), 0
 			}
-			return false, err
+			if notification.Payload == "signal" {
+				w.Signal()
+			} else if arrivals++; arrivals < busyRate {
+				w.heard(ctx, listener, notification.Payload)
+			} else if !w.busy.Swap(true) {
+				nudge(w.rouse)
+			}
 		}
-		if time.Since(since) > busyWindow {
-			since, *arrivals = time.Now(), 1
-		} else if *arrivals >= busyRate {
-			return true, nil
+		timedOut := waiting.Err() != nil
+		if cancel(); timedOut {
+			_, err = ask[bool](ctx, listener, `SELECT true`)
 		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// heard acts on word of an arrival, unless polls will find it.
+func (w *Waker) heard(ctx context.Context, listener pgdb.Session, payload string) {
+	single, ok := parseSingle(payload)
+	if single.heardOn = listener; !w.busy.Load() && (!ok || !w.Single(ctx, single)) {
+		w.Look()
 	}
 }

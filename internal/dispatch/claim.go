@@ -60,6 +60,11 @@ func (d *Dispatcher) claim(ctx context.Context) {
 // claimSingle takes a lone notification straight to the pool, if nothing is
 // ahead of it and the pool has room. It reports whether it did.
 func (d *Dispatcher) claimSingle(ctx context.Context, single workitem.Single) bool {
+	// Until the node has heard the news, only a full claim knows of new back-offs.
+	if until := d.newsUntil.Load(); until != nil && time.Now().Before(*until) || !d.turning.TryLock() {
+		return false
+	}
+	defer d.turning.Unlock()
 	i := slices.Index(d.classIDs, single.Class)
 	if i < 0 {
 		return false

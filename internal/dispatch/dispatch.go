@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"distributor/eventlog"
@@ -45,7 +46,11 @@ type Dispatcher struct {
 	mu    sync.Mutex
 	inbox inbox
 
-	// The rest is the loop's own.
+	// newsUntil is when the node will have heard what was last signalled.
+	newsUntil atomic.Pointer[time.Time]
+
+	// turning guards the rest. The loop holds it, except while it sleeps.
+	turning  sync.Mutex
 	plan     *plan.Plan
 	classes  []*class
 	classIDs []int32
@@ -59,10 +64,10 @@ type Dispatcher struct {
 	// quantum is the longest between two looks at the lines.
 	quantum time.Duration
 	// cursor is where arrivals are looked for from. earlier has two older ones.
-	cursor                                      workitem.Cursor
-	earlier                                     [2]workitem.Cursor
-	surveyAt, rewindAt, rescanAt, resetAt       time.Time
-	straysAt, failedUntil, idleCheck, newsUntil time.Time
+	cursor                                workitem.Cursor
+	earlier                               [2]workitem.Cursor
+	surveyAt, rewindAt, rescanAt, resetAt time.Time
+	straysAt, failedUntil, idleCheck      time.Time
 }
 
 type inbox struct {
@@ -70,12 +75,9 @@ type inbox struct {
 	// look asks for a look at the arrivals, survey at the lines too, rescan for
 	// the whole of every line, and reset for all arrivals as well.
 	look, survey, rescan, reset bool
-	// signalled says that the next renewal has news.
-	signalled bool
-	single    *workitem.Single
-	nodes     int
-	due       []workitem.Mark
-	batched   []batched
+	nodes                       int
+	due                         []workitem.Mark
+	batched                     []batched
 }
 
 // failurePause follows a failed database operation.
@@ -85,12 +87,11 @@ const failurePause = 250 * time.Millisecond
 func New(options Options) *Dispatcher {
 	d := &Dispatcher{Options: options, wake: make(chan struct{}, 1), nodes: 1}
 	d.waker = options.Store.NewWaker(workitem.Alarms{
-		Look: func() { d.post(func(in *inbox) { in.look = true }) },
-		Single: func(single workitem.Single) {
-			d.post(func(in *inbox) { in.single, in.look = &single, in.look || in.single != nil })
-		},
+		Look:   func() { d.post(func(in *inbox) { in.look = true }) },
+		Single: d.claimSingle,
 		Signal: func() {
-			d.post(func(in *inbox) { in.survey, in.signalled = true, true })
+			d.newsUntil.Store(new(time.Now().Add(workitem.RenewEvery)))
+			d.post(func(in *inbox) { in.survey = true })
 			options.Signalled()
 		},
 	})
@@ -148,20 +149,26 @@ func (d *Dispatcher) Run(ctx context.Context, untilIdle bool) {
 		case <-d.wake:
 		case <-timer.C:
 		}
-		if pause := time.Until(d.failedUntil); pause > 0 {
-			timer.Reset(pause)
-			continue
-		}
-		d.turn(ctx)
-		wait := d.nextTurn()
-		if untilIdle {
-			if d.idle(ctx) {
-				return
-			}
-			wait = min(wait, idleCheckEvery)
+		wait, done := d.step(ctx, untilIdle)
+		if done {
+			return
 		}
 		timer.Reset(wait)
 	}
+}
+
+// step takes a turn, and says how long the loop may then sleep.
+func (d *Dispatcher) step(ctx context.Context, untilIdle bool) (wait time.Duration, done bool) {
+	d.turning.Lock()
+	defer d.turning.Unlock()
+	if pause := time.Until(d.failedUntil); pause > 0 {
+		return pause, false
+	}
+	d.turn(ctx)
+	if untilIdle {
+		return min(d.nextTurn(), idleCheckEvery), d.idle(ctx)
+	}
+	return d.nextTurn(), false
 }
 
 func (d *Dispatcher) turn(ctx context.Context) {
@@ -181,13 +188,6 @@ func (d *Dispatcher) turn(ctx context.Context) {
 		d.finishBatch(b)
 	}
 	d.mark(in.due)
-	if in.signalled {
-		d.newsUntil = time.Now().Add(workitem.RenewEvery)
-	}
-	// Until the node has heard the news, only a full claim knows of new back-offs.
-	if in.single != nil && (time.Now().Before(d.newsUntil) || !d.claimSingle(ctx, *in.single)) {
-		in.look = true
-	}
 
 	d.turnedAt = d.Store.Now()
 	d.look(ctx, in)

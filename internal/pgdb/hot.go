@@ -2,6 +2,7 @@ package pgdb
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -39,6 +40,27 @@ func (h *Hot) Transact(ctx context.Context, work func(*Tx) error) error {
 		}
 		return work(tx)
 	})
+}
+
+// A Session is a connection like those of a [Hot] pool, for one goroutine to keep.
+type Session struct{ *pgx.Conn }
+
+// Session opens one. The database must be [DB.Direct].
+func (h *Hot) Session(ctx context.Context) (Session, error) {
+	config := h.db.Config()
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	if err != nil {
+		return Session{}, err
+	}
+	if err := config.AfterConnect(ctx, conn); err != nil {
+		return Session{}, errors.Join(err, conn.Close(ctx))
+	}
+	return Session{conn}, nil
+}
+
+// Transact is like [DB.Transact].
+func (s Session) Transact(ctx context.Context, work func(*Tx) error) error {
+	return transactOn(ctx, s.Conn, true, work)
 }
 
 // Reset closes the pool's idle connections, and the others when they are released.

@@ -76,8 +76,11 @@ func (db *DB) transact(ctx context.Context, implicit bool, work func(*Tx) error)
 		return err
 	}
 	defer conn.Release()
+	return transactOn(ctx, conn.Conn(), implicit, work)
+}
 
-	tx := &Tx{conn: conn.Conn(), implicit: implicit}
+func transactOn(ctx context.Context, conn *pgx.Conn, implicit bool, work func(*Tx) error) (err error) {
+	tx := &Tx{conn: conn, implicit: implicit}
 	if !implicit {
 		tx.Queue(begin)
 	}

@@ -41,8 +41,8 @@ func (p *Plan) Script() string {
 			literal(application.Name), literal(application.Schema), interval(application.QuantumDuration), retention)
 	}
 	for _, class := range p.Classes {
-		fmt.Fprintf(&script, "SELECT distributor.define_class(%s, %s,\n    fields => %s,\n    digest => %t, routes => %s);\n",
-			literal(class.Application.Name), literal(class.Name), literal(class.fieldsJSON()), class.Digest, literal(class.routesJSON()))
+		fmt.Fprintf(&script, "SELECT distributor.define_class(%s, %s,\n    fields => %s,\n    digest => %t, routes => %s, expires => %t);\n",
+			literal(class.Application.Name), literal(class.Name), literal(class.fieldsJSON()), class.Digest, literal(class.routesJSON()), class.ExpirationAge > 0)
 	}
 	script.WriteString("SELECT distributor.refresh_views();\n")
 	return script.String()

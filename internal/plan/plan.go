@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/google/uuid"
 
@@ -111,6 +112,8 @@ type Class struct {
 	Routes []*Route
 	// Hash changes with its definition and its templates.
 	Hash string
+	// RouteQuery and OneGroupQuery batch its notifications.
+	RouteQuery, OneGroupQuery Query
 
 	// uses holds the fields of each of its protocols, even one with no channel.
 	uses []*Use
@@ -172,4 +175,18 @@ type Route struct {
 	// Class and Channel are what it joins.
 	Class   *Class
 	Channel *Channel
+	// LoadQuery reads the notifications of its work items.
+	LoadQuery Query
+}
+
+// A Query is SQL that is written when it is first needed, after binding.
+type Query struct {
+	once sync.Once
+	sql  string
+}
+
+// SQL returns what write gave at the first call.
+func (q *Query) SQL(write func() string) string {
+	q.once.Do(func() { q.sql = write() })
+	return q.sql
 }

@@ -1,66 +1,72 @@
 -- What runs inside the publisher's transaction.
 
+-- Its arguments are the class's id and, if the time of the commit matters to the
+-- class, 'timed'.
+--
+-- A NOTIFY makes commits queue for one lock, so it is sent only while a node
+-- sleeps or is about to, which it shows by holding or awaiting the wake lock. A
+-- publisher that does not notify keeps that lock shared until it commits, and
+-- nodes poll for as long.
 CREATE OR REPLACE FUNCTION distributor.note_arrival() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     lowest  bigint;
     highest bigint;
     total   bigint;
+    ignored text;
 BEGIN
-    -- Most statements add one row, and are spared a second query.
-    INSERT INTO distributor.arrivals (class_id, ids, size)
-    SELECT TG_ARGV[0]::integer, int8multirange(int8range(notificationid, notificationid + 1)), 1
+    -- Under load most statements add one row, and are spared a second query.
+    INSERT INTO distributor.arrivals (class_id, ids, size, timed)
+    SELECT TG_ARGV[0]::integer, int8multirange(int8range(notificationid, notificationid + 1)), 1, TG_NARGS > 1
     FROM inserted WHERE NOT EXISTS (SELECT FROM inserted OFFSET 1);
-    IF FOUND THEN
+    IF FOUND AND pg_try_advisory_xact_lock_shared(1684632436, 0) THEN
         RETURN NULL;
     END IF;
 
     SELECT min(notificationid), max(notificationid), count(*) INTO lowest, highest, total FROM inserted;
-    IF total = highest - lowest + 1 THEN
-        INSERT INTO distributor.arrivals (class_id, ids, size)
-        VALUES (TG_ARGV[0]::integer, int8multirange(int8range(lowest, highest + 1)), total);
-    ELSIF total > 0 THEN
+    IF total = 0 THEN
+        RETURN NULL;
+    ELSIF total <= highest - lowest THEN
         -- Others drew ids meanwhile. Going by blocks bounds the memory of range_agg.
-        INSERT INTO distributor.arrivals (class_id, ids, size)
-        SELECT TG_ARGV[0]::integer, range_agg(int8range(notificationid, notificationid + 1)), count(*)
+        INSERT INTO distributor.arrivals (class_id, ids, size, timed)
+        SELECT TG_ARGV[0]::integer, range_agg(int8range(notificationid, notificationid + 1)), count(*), TG_NARGS > 1
         FROM inserted GROUP BY notificationid >> 12;
+    ELSIF total > 1 THEN
+        INSERT INTO distributor.arrivals (class_id, ids, size, timed)
+        VALUES (TG_ARGV[0]::integer, int8multirange(int8range(lowest, highest + 1)), total, TG_NARGS > 1);
     END IF;
-    RETURN NULL;
-END $$;
-COMMENT ON FUNCTION distributor.note_arrival IS 'Internal: records the ids that a statement added to a class table.';
-REVOKE ALL ON FUNCTION distributor.note_arrival FROM PUBLIC;
 
--- A NOTIFY makes commits queue for one lock, so it is sent only while a node
--- sleeps, which it shows by holding the advisory lock. This runs at commit, so
--- that an open transaction does not keep the nodes awake.
-CREATE OR REPLACE FUNCTION distributor.wake_nodes() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    ignored text;
-BEGIN
-    IF distributor.now() > NEW.published_at + interval '1 second' THEN
-        UPDATE distributor.arrivals SET committed_at = distributor.now() WHERE ctid = NEW.ctid;
-    END IF;
     IF NOT pg_try_advisory_xact_lock_shared(1684632436, 0)
        AND current_setting('distributor.notify', true) IS DISTINCT FROM 'off' THEN
         -- Naming a lone notification saves the node a search. Only the first is
         -- named, because Postgres drops repeats of one payload.
         -- Assignments, because PERFORM would start the executor.
         ignored := pg_notify('distributor', CASE
-            WHEN NEW.size = 1 AND current_setting('distributor.named', true) IS DISTINCT FROM 'yes'
-            THEN concat_ws(' ', NEW.class_id, NEW.xid, lower(NEW.ids)) ELSE 'arrival' END);
+            WHEN total = 1 AND current_setting('distributor.named', true) IS DISTINCT FROM 'yes'
+            THEN concat_ws(' ', TG_ARGV[0], pg_current_xact_id(), lowest) ELSE 'arrival' END);
         ignored := set_config('distributor.named', 'yes', true);
     END IF;
     RETURN NULL;
 END $$;
-COMMENT ON FUNCTION distributor.wake_nodes IS 'Internal: wakes a sleeping node when a publisher commits.';
-REVOKE ALL ON FUNCTION distributor.wake_nodes FROM PUBLIC;
+COMMENT ON FUNCTION distributor.note_arrival IS 'Internal: records the ids that a statement added to a class table, and wakes a sleeping node.';
+REVOKE ALL ON FUNCTION distributor.note_arrival FROM PUBLIC;
+
+CREATE OR REPLACE FUNCTION distributor.note_late_commit() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF distributor.now() > NEW.published_at + interval '1 second' THEN
+        UPDATE distributor.arrivals SET committed_at = distributor.now() WHERE ctid = NEW.ctid;
+    END IF;
+    RETURN NULL;
+END $$;
+COMMENT ON FUNCTION distributor.note_late_commit IS 'Internal: stamps an arrival whose transaction commits well after the insert.';
+REVOKE ALL ON FUNCTION distributor.note_late_commit FROM PUBLIC;
 
 DO $$ BEGIN
-    IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'distributor.arrivals'::regclass AND tgname = 'wake_nodes') THEN
-        CREATE CONSTRAINT TRIGGER wake_nodes AFTER INSERT ON distributor.arrivals
-        DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION distributor.wake_nodes();
-        ALTER TABLE distributor.arrivals ENABLE ALWAYS TRIGGER wake_nodes;
+    IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'distributor.arrivals'::regclass AND tgname = 'note_late_commit') THEN
+        CREATE CONSTRAINT TRIGGER note_late_commit AFTER INSERT ON distributor.arrivals
+        DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.timed) EXECUTE FUNCTION distributor.note_late_commit();
+        ALTER TABLE distributor.arrivals ENABLE ALWAYS TRIGGER note_late_commit;
     END IF;
 END $$;
 

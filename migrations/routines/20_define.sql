@@ -90,11 +90,14 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION distributor.define_application IS 'Internal: creates or updates an application and its schema.';
 
-CREATE OR REPLACE FUNCTION distributor.define_class(application text, name text, fields jsonb, digest boolean, routes jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION distributor.define_class(
+    application text, name text, fields jsonb, digest boolean, routes jsonb, expires boolean DEFAULT false
+) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     home     text := (SELECT a.schema_name FROM distributor.applications a WHERE a.name = $1);
     relation text := format('%I.%I', home, lower($2));
+    timed    boolean := digest OR expires;
     stored   distributor.classes;
     field    record;
 BEGIN
@@ -123,12 +126,17 @@ BEGIN
         PERFORM distributor.prefer_lz4(relation::regclass);
         -- ALWAYS, because session_replication_role would skip an ordinary trigger.
         EXECUTE format('
-            CREATE TRIGGER distributor_arrival AFTER INSERT ON %1$s REFERENCING NEW TABLE AS inserted
-            FOR EACH STATEMENT EXECUTE FUNCTION distributor.note_arrival(%2$s);
             CREATE TRIGGER distributor_truncate AFTER TRUNCATE ON %1$s
             FOR EACH STATEMENT EXECUTE FUNCTION distributor.note_truncate(%2$s);
-            ALTER TABLE %1$s ENABLE ALWAYS TRIGGER distributor_arrival, ENABLE ALWAYS TRIGGER distributor_truncate;
+            ALTER TABLE %1$s ENABLE ALWAYS TRIGGER distributor_truncate;
             COMMENT ON TABLE %1$s IS ''Notifications: insert a row and it gets delivered.''', relation, stored.id);
+    END IF;
+    -- A class that is timed stays so, which spares a rollback the table's lock.
+    IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = to_regclass(relation) AND tgname = 'distributor_arrival' AND tgnargs > timed::integer) THEN
+        EXECUTE format('
+            CREATE OR REPLACE TRIGGER distributor_arrival AFTER INSERT ON %1$s REFERENCING NEW TABLE AS inserted
+            FOR EACH STATEMENT EXECUTE FUNCTION distributor.note_arrival(%2$s);
+            ALTER TABLE %1$s ENABLE ALWAYS TRIGGER distributor_arrival', relation, concat_ws(', ', stored.id, CASE WHEN timed THEN 'timed' END));
     END IF;
 
     FOR field IN

@@ -2,6 +2,25 @@
 -- Scans start from a floor that the node remembers, so that dead rows, which an
 -- old snapshot keeps in the indexes, are not read again and again.
 
+-- Makes publishers notify, and says who has the wake lock: this session, another
+-- node, or the publishers themselves. Those may stay open for long, so the wait
+-- for them is short. While it lasts, other publishers notify already.
+CREATE OR REPLACE FUNCTION distributor.take_wake_lock() RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '50ms' AS $$
+BEGIN
+    IF pg_try_advisory_lock(1684632436, 0) THEN
+        RETURN 'this node';
+    ELSIF NOT pg_try_advisory_lock_shared(1684632436, 0) THEN
+        RETURN 'another node';
+    END IF;
+    PERFORM pg_advisory_unlock_shared(1684632436, 0);
+    PERFORM pg_advisory_lock(1684632436, 0);
+    RETURN 'this node';
+EXCEPTION WHEN lock_not_available THEN
+    RETURN 'publishers';
+END $$;
+COMMENT ON FUNCTION distributor.take_wake_lock IS 'Internal: lets a node sleep until a publisher wakes it.';
+
 -- The oldest transaction with arrivals in each class, among those that an
 -- earlier snapshot could not see.
 CREATE OR REPLACE FUNCTION distributor.find_arrivals(class_ids integer[], seen pg_snapshot)
@@ -17,36 +36,45 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION distributor.find_arrivals IS 'Internal: which classes have new arrivals.';
 
--- Takes whole transactions, of about batch notifications in all, and gives one
--- row for each. A larger transaction moves to the queue instead, to be cut from
--- there. A last row without ids says where more may follow.
+-- Takes whole transactions, of about batch notifications in all. Each timed one
+-- gives a row, and the others share one. A larger transaction moves to the queue
+-- instead, to be cut from there. A last row without ids says where more may follow.
 CREATE OR REPLACE FUNCTION distributor.take_arrivals(class integer, floor xid8, batch integer)
-RETURNS TABLE (xid xid8, ids int8multirange, published_at timestamptz, committed_at timestamptz)
+RETURNS TABLE (more xid8, ids int8multirange, statements bigint, published_at timestamptz, committed_at timestamptz)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    total  bigint := 0;
-    cutoff xid8;
-    more   boolean := false;
-    seen   record;
+    -- The transaction that fills the batch, if any does.
+    last  xid8;
+    large boolean;
 BEGIN
-    FOR seen IN SELECT a.xid, a.size FROM distributor.arrivals a WHERE a.class_id = class AND a.xid >= floor ORDER BY a.xid LOOP
-        cutoff := seen.xid;
-        total := total + seen.size;
-        more := total > batch;
-        EXIT WHEN more;
+    -- One statement, so that a large transaction cannot commit between the count and the taking.
+    FOR last, large, ids, statements, published_at, committed_at IN
+        WITH filling AS MATERIALIZED (
+            SELECT s.xid, (SELECT sum(a.size) FROM distributor.arrivals a WHERE a.class_id = class AND a.xid = s.xid) > batch AS too_large
+            FROM (SELECT a.xid, sum(a.size) OVER (ORDER BY a.xid ROWS UNBOUNDED PRECEDING) AS total
+                  FROM distributor.arrivals a WHERE a.class_id = class AND a.xid >= floor) s
+            WHERE s.total > batch LIMIT 1
+        ), taken AS (
+            DELETE FROM distributor.arrivals a
+            WHERE a.class_id = class AND a.xid BETWEEN floor AND coalesce((SELECT xid FROM filling), '18446744073709551615')
+              AND a.xid IS DISTINCT FROM (SELECT xid FROM filling WHERE too_large)
+            RETURNING a.xid, a.ids, a.timed, a.published_at, a.committed_at
+        )
+        SELECT NULL::xid8, NULL::boolean, range_agg(t.r), count(*) FILTER (WHERE lower(t.r) = lower(t.ids)),
+               max(t.published_at), max(t.committed_at)
+        FROM (SELECT *, unnest(taken.ids) AS r FROM taken) t GROUP BY CASE WHEN t.timed THEN t.xid END
+        UNION ALL
+        SELECT xid, too_large, NULL, 0, NULL, NULL FROM filling
+    LOOP
+        IF large THEN
+            WITH taken AS (DELETE FROM distributor.arrivals a WHERE a.class_id = class AND a.xid = last RETURNING a.*)
+            INSERT INTO distributor.queue (class_id, bulk, pending, size, created_at, age_from)
+            SELECT class, true, range_agg(r), sum(upper(r) - lower(r)), max(t.published_at), max(t.committed_at)
+            FROM taken t, unnest(t.ids) r GROUP BY lower(r) >> 12 ORDER BY lower(r) >> 12;
+        END IF;
+        more := last;
+        RETURN NEXT;
     END LOOP;
-    IF more AND (SELECT sum(a.size) FROM distributor.arrivals a WHERE a.class_id = class AND a.xid = cutoff) > batch THEN
-        WITH taken AS (DELETE FROM distributor.arrivals a WHERE a.class_id = class AND a.xid = cutoff RETURNING a.*)
-        INSERT INTO distributor.queue (class_id, bulk, pending, size, created_at, age_from)
-        SELECT class, true, range_agg(r), sum(upper(r) - lower(r)), max(t.published_at), max(t.committed_at)
-        FROM taken t, unnest(t.ids) r GROUP BY lower(r) >> 12 ORDER BY lower(r) >> 12;
-    END IF;
-    RETURN QUERY
-        WITH taken AS (DELETE FROM distributor.arrivals a WHERE a.class_id = class AND a.xid BETWEEN floor AND cutoff RETURNING a.*)
-        SELECT t.xid, range_agg(r), max(t.published_at), max(t.committed_at) FROM taken t, unnest(t.ids) r GROUP BY t.xid;
-    IF more THEN
-        RETURN QUERY SELECT cutoff, NULL::int8multirange, NULL::timestamptz, NULL::timestamptz;
-    END IF;
 END $$;
 COMMENT ON FUNCTION distributor.take_arrivals IS 'Internal: removes a class''s oldest arrivals, for the caller to queue in the same transaction.';
 

@@ -95,7 +95,9 @@ CREATE TABLE distributor.arrivals (
     ids          int8multirange NOT NULL,
     size         bigint NOT NULL,
     published_at timestamptz NOT NULL DEFAULT distributor.now(),
-    -- Set if the transaction committed well after the insert.
+    -- Whether its class expires or makes digests, for which the time of the commit
+    -- counts. If so, committed_at is set if that came well after the insert.
+    timed        boolean NOT NULL,
     committed_at timestamptz
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
 CREATE INDEX arrivals_xid ON distributor.arrivals (class_id, xid);
