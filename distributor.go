@@ -100,7 +100,7 @@ func Open(ctx context.Context, instance *adf.Instance, options Options) (_ *Engi
 	if e.db, err = pgdb.Connect(ctx, options.DatabaseURL, workitem.SessionName(node.ID), poolSize); err != nil {
 		return nil, err
 	}
-	if e.requests, err = e.db.Sibling(ctx, poolSize); err != nil {
+	if e.requests, err = e.db.DurableSibling(ctx, poolSize); err != nil {
 		return nil, err
 	}
 	if e.store, err = workitem.Open(ctx, e.db, node); err != nil {

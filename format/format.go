@@ -23,6 +23,8 @@ type Content struct {
 	Body []byte
 	// MediaType is text/plain, text/html, application/json or the like.
 	MediaType string
+	// CompactJSON vouches for Body as [protocol.Message] describes.
+	CompactJSON bool
 	// Fields are protocol fields that come with the body, such as a translated
 	// Subject. They take the place of the class's fields of the same name.
 	Fields protocol.Fields

@@ -44,7 +44,7 @@ func (f *jsonFormatter) Format(_ context.Context, dst []byte, notifications []No
 	if f.digest {
 		dst = append(dst, ']')
 	}
-	return Content{Body: dst, MediaType: "application/json"}, nil
+	return Content{Body: dst, MediaType: "application/json", CompactJSON: true}, nil
 }
 
 func appendJSONObject(dst []byte, keys []string, values []Value) []byte {

@@ -103,7 +103,8 @@ func (db database) orders(n int) {
 func (db database) batch() {
 	db.t.Helper()
 	db.exec(`WITH taken AS (DELETE FROM distributor.arrivals RETURNING *)
-		INSERT INTO distributor.queue (class_id, channel, destination, pending, size) SELECT class_id, 'Mail', 'relay:25', ids, size FROM taken WHERE size > 0`)
+		INSERT INTO distributor.queue (class_id, channel, destination, pending, size)
+		SELECT class_id, 'Mail', 'relay:25', range_agg(r), sum(upper(r) - lower(r)) FROM taken, unnest(ids) r GROUP BY xid, class_id ORDER BY xid, class_id`)
 }
 
 // finish ends those of a class's ids that are in the queue, as a node would.

@@ -33,6 +33,10 @@ type Message struct {
 	// MediaType is what the formatter produced, such as text/html,
 	// text/plain or application/json.
 	MediaType string
+
+	// CompactJSON says that Body is known to be valid JSON with no white space
+	// between its tokens, so that it can be nested as it is.
+	CompactJSON bool
 }
 
 // A Recipient is one addressee of a message.

@@ -146,15 +146,10 @@ func appendRows(rows []Row, route *plan.Route, result pgx.Rows) ([]Row, error) {
 	values := make([]format.Value, 0, min(room, 256)*len(columns))
 	fields := make(protocol.Fields, 0, min(room, 256)*len(route.Fields))
 	cells := make([]string, colValues+len(columns)+len(route.Fields))
-	var joined []byte
 
 	for result.Next() {
 		raw := result.RawValues()
-		joined = joined[:0]
-		for _, cell := range raw[colSubscriber:] {
-			joined = append(joined, cell...)
-		}
-		text := string(joined)
+		text := join(raw[colSubscriber:])
 		for i := colSubscriber; i < len(raw); i++ {
 			cells[i], text = text[:len(raw[i])], text[len(raw[i]):]
 		}
@@ -210,6 +205,19 @@ func appendRows(rows []Row, route *plan.Route, result pgx.Rows) ([]Row, error) {
 		row.Fields, fields = slices.Clip(fields), fields[len(fields):]
 	}
 	return rows, result.Err()
+}
+
+func join(cells [][]byte) string {
+	var size int
+	for _, cell := range cells {
+		size += len(cell)
+	}
+	var text strings.Builder
+	text.Grow(size)
+	for _, cell := range cells {
+		text.Write(cell)
+	}
+	return text.String()
 }
 
 // timestamp decodes Postgres's binary form: microseconds since 2000.

@@ -182,7 +182,7 @@ func (m *message) format() error {
 		}
 	}
 
-	m.Body, m.MediaType, m.Fields = content.Body, content.MediaType, m.rows[0].Fields
+	m.Body, m.MediaType, m.CompactJSON, m.Fields = content.Body, content.MediaType, content.CompactJSON, m.rows[0].Fields
 	if len(content.Fields) > 0 {
 		m.Fields = slices.Clip(content.Fields)
 		for _, field := range m.rows[0].Fields {

@@ -20,6 +20,8 @@ type DB struct {
 	// prepared statements, LISTEN and session locks work.
 	Direct bool
 
+	// durable says that its sessions have the settings of a Durable transaction.
+	durable bool
 	sockets *sockets
 }
 
@@ -63,6 +65,28 @@ func Connect(ctx context.Context, url, name string, size int) (*DB, error) {
 // wait for this one's connections.
 func (db *DB) Sibling(ctx context.Context, size int) (*DB, error) {
 	return db.open(ctx, db.Config(), size)
+}
+
+// DurableSibling is like [DB.Sibling], for a pool whose [Durable] transactions
+// are many and short. They are spared their BEGIN and their settings.
+func (db *DB) DurableSibling(ctx context.Context, size int) (*DB, error) {
+	sibling, err := db.preset(ctx, size, settings, Durable)
+	if err == nil {
+		sibling.durable = db.Direct
+	}
+	return sibling, err
+}
+
+// preset opens a sibling whose sessions, if they are its own, begin with settings.
+func (db *DB) preset(ctx context.Context, size int, settings string, durability Durability) (*DB, error) {
+	config := db.Config()
+	if db.Direct {
+		config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, settings+`, set_config('default_transaction_isolation', 'read committed', $2)`, bool(durability), false)
+			return err
+		}
+	}
+	return db.open(ctx, config, size)
 }
 
 func (db *DB) open(ctx context.Context, config *pgxpool.Config, size int) (*DB, error) {

@@ -10,7 +10,7 @@ import (
 // indexesOnly is for tables that swing between empty and huge, where a plan
 // made from statistics goes bad.
 const indexesOnly = settings + `, set_config('enable_seqscan', 'off', $2), set_config('enable_bitmapscan', 'off', $2),
-	set_config('plan_cache_mode', 'force_generic_plan', $2), set_config('default_transaction_isolation', 'read committed', $2)`
+	set_config('enable_memoize', 'off', $2), set_config('plan_cache_mode', 'force_generic_plan', $2)`
 
 // A Hot is a pool for the statements that run all the time. They are planned
 // once, on indexes alone, and all its transactions have one durability.
@@ -21,14 +21,7 @@ type Hot struct {
 
 // Hot returns such a pool on the same database.
 func (db *DB) Hot(ctx context.Context, size int, durability Durability) (*Hot, error) {
-	config := db.Config()
-	if db.Direct {
-		config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-			_, err := conn.Exec(ctx, indexesOnly, bool(durability), false)
-			return err
-		}
-	}
-	pool, err := db.open(ctx, config, size)
+	pool, err := db.preset(ctx, size, indexesOnly, durability)
 	return &Hot{pool, durability}, err
 }
 

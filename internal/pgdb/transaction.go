@@ -64,6 +64,9 @@ func (tx *Tx) Conn() *pgx.Conn { return tx.conn }
 // Transact runs work in a transaction, and commits unless it returns an error.
 // If work only queues statements, all of it takes one round trip.
 func (db *DB) Transact(ctx context.Context, durability Durability, work func(*Tx) error) error {
+	if db.durable && durability == Durable {
+		return db.transact(ctx, true, work)
+	}
 	return db.transact(ctx, false, func(tx *Tx) error {
 		tx.Queue(settings, bool(durability), true)
 		return work(tx)

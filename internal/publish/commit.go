@@ -16,9 +16,9 @@ const (
 	// A request within both bounds shares its commit with others that are waiting.
 	smallRows, smallBytes = 100, 64 << 10
 	largestGroup          = 256
-	// writers is how many shared commits to one class are under way at once. With
-	// two, one can be prepared while the other waits for the disk.
-	writers = 2
+	// A class has one shared commit under way, which makes the groups larger,
+	// unless that takes longer than slowCommit.
+	slowCommit = 20 * time.Millisecond
 	// keyLocks, with a table's oid, is the advisory lock of its keys.
 	keyLocks = 1684632437
 )
@@ -31,7 +31,7 @@ type class struct {
 
 	mu      sync.Mutex
 	waiting []*ticket
-	writing int
+	writing bool
 }
 
 type ticket struct {
@@ -61,8 +61,8 @@ func (p *Publisher) Store(ctx context.Context, request *Request) ([]int64, error
 
 	t := &ticket{r, ctx.Done(), make(chan answer, 1)}
 	c.mu.Lock()
-	if c.waiting = append(c.waiting, t); c.writing < writers {
-		c.writing++
+	if c.waiting = append(c.waiting, t); !c.writing {
+		c.writing = true
 		go p.write(c)
 	}
 	c.mu.Unlock()
@@ -83,7 +83,7 @@ var errGoAlone = errors.New("the shared commit failed")
 // write commits what waits, until nothing does. Nothing is held back to fill a
 // group: one forms while the commit before it is under way.
 func (p *Publisher) write(c *class) {
-	for {
+	for relieved := false; !relieved; {
 		tickets := c.take()
 		if tickets == nil {
 			return
@@ -93,7 +93,9 @@ func (p *Publisher) write(c *class) {
 			group[i] = t.rows
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
+		relief := time.AfterFunc(slowCommit, func() { p.write(c) })
 		ids, err := p.insert(ctx, group)
+		relieved = !relief.Stop()
 		cancel()
 		if refusedData(err) || len(group) > 1 && blocked(err) {
 			err = errGoAlone
@@ -108,7 +110,7 @@ func (p *Publisher) write(c *class) {
 	}
 }
 
-// take returns the next group, or else ends the caller's turn as a writer.
+// take returns the next group, or else ends the caller's turn as the writer.
 func (c *class) take() []*ticket {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -121,7 +123,7 @@ func (c *class) take() []*ticket {
 		}
 	})
 	if len(c.waiting) == 0 {
-		c.writing--
+		c.writing = false
 		return nil
 	}
 	size := min(len(c.waiting), largestGroup)

@@ -15,10 +15,10 @@ DECLARE
     total   bigint;
     ignored text;
 BEGIN
-    -- Under load most statements add one row, and are spared a second query.
+    -- Under load most statements add a few rows at most, and are spared a second query.
     INSERT INTO distributor.arrivals (class_id, ids, size, timed)
     SELECT TG_ARGV[0]::integer, int8multirange(int8range(notificationid, notificationid + 1)), 1, TG_NARGS > 1
-    FROM inserted WHERE NOT EXISTS (SELECT FROM inserted OFFSET 1);
+    FROM inserted WHERE NOT EXISTS (SELECT FROM inserted OFFSET 8);
     IF FOUND AND pg_try_advisory_xact_lock_shared(1684632436, 0) THEN
         RETURN NULL;
     END IF;
@@ -26,12 +26,12 @@ BEGIN
     SELECT min(notificationid), max(notificationid), count(*) INTO lowest, highest, total FROM inserted;
     IF total = 0 THEN
         RETURN NULL;
-    ELSIF total <= highest - lowest THEN
+    ELSIF total > 8 AND total <= highest - lowest THEN
         -- Others drew ids meanwhile. Going by blocks bounds the memory of range_agg.
         INSERT INTO distributor.arrivals (class_id, ids, size, timed)
         SELECT TG_ARGV[0]::integer, range_agg(int8range(notificationid, notificationid + 1)), count(*), TG_NARGS > 1
         FROM inserted GROUP BY notificationid >> 12;
-    ELSIF total > 1 THEN
+    ELSIF total > 8 THEN
         INSERT INTO distributor.arrivals (class_id, ids, size, timed)
         VALUES (TG_ARGV[0]::integer, int8multirange(int8range(lowest, highest + 1)), total, TG_NARGS > 1);
     END IF;

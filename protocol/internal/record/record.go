@@ -25,6 +25,10 @@ type Encoder struct{ line []byte }
 func (e *Encoder) Archive(m *protocol.Message) []byte {
 	e.line = append(e.line[:0], '{')
 	e.envelope(m)
+	if m.CompactJSON {
+		e.line = append(append(e.line, m.Body...), "}\n"...)
+		return e.line
+	}
 	if nested := bytes.NewBuffer(e.line); strings.HasSuffix(m.MediaType, "json") && utf8.Valid(m.Body) && json.Compact(nested, m.Body) == nil {
 		e.line = append(nested.Bytes(), "}\n"...)
 		return e.line
