@@ -120,8 +120,7 @@ func nullIfEmpty(text string) nullable {
 	if text == "" {
 		return nil
 	}
-	text = plainJSON(text)
-	return &text
+	return new(plainJSON(text))
 }
 
 // lineSeparators are the only characters beyond ASCII that encoding/json

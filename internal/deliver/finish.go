@@ -17,7 +17,6 @@ const unreadableWait = time.Second
 func (a *attempt) finish() {
 	p := a.pool
 	p.mu.Lock()
-	a.cancel()
 	if a.timer != nil {
 		a.timer.Stop()
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -128,6 +129,8 @@ func (s *sender) roundTrip(deadline time.Time) error {
 		_, err = c.stream.Write(s.request)
 	}
 	written := err == nil
+	// While other senders have their turn a near receiver answers, which saves a read that finds nothing.
+	runtime.Gosched()
 	// A receiver may answer, say 413, and hang up before it has read everything.
 	if readError := s.answer.read(c, s.reader, deadline); written || readError == nil {
 		err = readError
