@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -58,6 +59,8 @@ func (c *conn) read(at step) (reply, *failure) {
 		if at == stepDot {
 			timeout = c.dotTimeout
 		}
+		// While other sessions have their turn a near relay answers, which saves a read that finds nothing.
+		runtime.Gosched()
 		if err := c.socket.SetReadDeadline(time.Now().Add(timeout)); err != nil {
 			return reply{}, c.lost(at, err)
 		}
