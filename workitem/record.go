@@ -12,7 +12,8 @@ import (
 	"distributor/internal/pgdb"
 )
 
-// commitInterval is the least time between commits, unless many outcomes wait.
+// Outcomes wait commitInterval for others to share their commit, unless there are
+// commitSize of them. Once a work item has ended, it counts from the last commit.
 const (
 	commitInterval = 12 * time.Millisecond
 	commitSize     = 900
@@ -24,10 +25,9 @@ type Recorder struct {
 	store  *Store
 	report func(Commit)
 
-	mu   sync.Mutex
-	next *pendingCommit
-	wake chan struct{}
-	full chan struct{}
+	mu                sync.Mutex
+	next              *pendingCommit
+	wake, ended, full chan struct{}
 	// oldest is when the oldest uncommitted outcome of a send was added.
 	oldest atomic.Pointer[time.Time]
 }
@@ -65,7 +65,7 @@ type suppression struct {
 
 // NewRecorder returns a Recorder that calls report after each try at a commit.
 func (s *Store) NewRecorder(report func(Commit)) *Recorder {
-	return &Recorder{store: s, report: report, wake: make(chan struct{}, 1), full: make(chan struct{}, 1)}
+	return &Recorder{store: s, report: report, wake: make(chan struct{}, 1), ended: make(chan struct{}, 1), full: make(chan struct{}, 1)}
 }
 
 func nudge(c chan<- struct{}) {
@@ -176,6 +176,7 @@ func (r *Recorder) Release(item *Item, release Release) <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.open(item).release = &release
+	nudge(r.ended)
 	return r.next.committed
 }
 
@@ -185,7 +186,7 @@ func (r *Recorder) Oldest() *time.Time { return r.oldest.Load() }
 
 // Run commits until ctx ends.
 func (r *Recorder) Run(ctx context.Context) {
-	pace := time.NewTimer(0)
+	var last time.Time
 	for {
 		select {
 		case <-ctx.Done():
@@ -193,10 +194,15 @@ func (r *Recorder) Run(ctx context.Context) {
 		case <-r.wake:
 		}
 		select {
-		case <-pace.C:
+		case <-time.After(commitInterval):
 		case <-r.full:
+		case <-r.ended:
+			select {
+			case <-time.After(commitInterval - time.Since(last)):
+			case <-r.full:
+			}
 		}
-		pace.Reset(commitInterval)
+		last = time.Now()
 		r.commit(ctx)
 	}
 }

@@ -48,7 +48,7 @@ const (
 	// Each statement in a batch puts off the next poll by gatherEach, because a
 	// batch has a fixed cost, which the publishers' own commits compete with.
 	gatherEach       = 250 * time.Microsecond
-	longestGathering = 35 * time.Millisecond
+	longestGathering = idlePoll - busyPoll
 	// busyRate notifications within busyWindow start polling, and a busyWindow
 	// without arrivals ends it.
 	busyRate   = 10
