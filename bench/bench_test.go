@@ -79,7 +79,7 @@ func TestReportsUseMediansAndLeaveOutFailedSides(t *testing.T) {
 
 	var report bytes.Buffer
 	printTable(&report, plan)
-	for _, want := range []string{"55,000 10,000 5.5× - 5× River met", "5.5× - 6× River MISSED", "a second - 10,000 - - 3.5× River"} {
+	for _, want := range []string{"55,000 10,000 5.5× - - 5× River met", "5.5× - - 6× River MISSED", "a second - 10,000 - - - 3.5× River"} {
 		if !strings.Contains(strings.Join(strings.Fields(report.String()), " "), want) {
 			t.Errorf("no %q in%s", want, &report)
 		}

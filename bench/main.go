@@ -10,7 +10,8 @@
 // process. The sides take turns, and each figure is the median of its runs. A
 // rate runs from the first publish until the last outcome is committed, and
 // counts only if the receiver got every id. The ceiling is the same sends from a
-// bare loop with no database.
+// bare loop with no database. Storing alone, the side plain, is the same publisher
+// writing to an ordinary table, with no trigger, node or send.
 package main
 
 import (
@@ -48,7 +49,7 @@ func parseFlags() options {
 	flag.StringVar(&o.workloads, "workloads", "table,sweep", "comma-separated workloads or groups; see -list")
 	flag.BoolVar(&o.long, "long", false, "add the group long: 10 million rows, and the old-snapshot soak")
 	flag.BoolVar(&o.list, "list", false, "list the workloads")
-	flag.StringVar(&o.sides, "sides", "ours,river,ceiling", "comma-separated sides to run")
+	flag.StringVar(&o.sides, "sides", "ours,river,ceiling,plain", "comma-separated sides to run")
 	flag.IntVar(&o.runs, "runs", 3, "runs of each side")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply each workload's size")
 	flag.IntVar(&o.size, "size", 0, "replace each workload's size")
@@ -97,7 +98,7 @@ func run(ctx context.Context, o options) (err error) {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if o.binary == "" && slices.Contains(strings.Split(o.sides, ","), string(ours)) {
+	if sides := strings.Split(o.sides, ","); o.binary == "" && (slices.Contains(sides, string(ours)) || slices.Contains(sides, string(plain))) {
 		fmt.Fprintln(os.Stderr, "Building ../cmd/distributor")
 		o.binary = filepath.Join(dir, "distributor")
 		if output, err := exec.CommandContext(ctx, "go", "-C", "..", "build", "-o", o.binary, "./cmd/distributor").CombinedOutput(); err != nil {

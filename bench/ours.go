@@ -18,7 +18,9 @@ type ourSystem struct {
 	insertSQL string
 }
 
-func startOurs(t *trial) (system, error) {
+func startOurs(t *trial) (system, error) { return newOurSystem(t), t.startNodes() }
+
+func newOurSystem(t *trial) ourSystem {
 	s := ourSystem{trial: t}
 	for _, f := range t.payload.fields {
 		s.names = append(s.names, strings.ToLower(f.name))
@@ -27,7 +29,7 @@ func startOurs(t *trial) (system, error) {
 		s.names = append(s.names, strings.ToLower(c.name))
 	}
 	s.insertSQL = fmt.Sprintf("INSERT INTO bench.Class%d (%s) VALUES (%s)", t.classes, strings.Join(s.names, ", "), placeholders(1, len(s.names)))
-	return s, t.startNodes()
+	return s
 }
 
 func placeholders(first, last int) string {

@@ -98,7 +98,9 @@ func overHTTP(perRequest, clients int) publisher {
 			return nil, err
 		}
 		address := free.Addr().String()
-		if err := errors.Join(free.Close(), t.startNodes("--listen", address)); err != nil {
+		if t.side == plain {
+			t.servePlain(free)
+		} else if err := errors.Join(free.Close(), t.startNodes("--listen", address)); err != nil {
 			return nil, err
 		}
 		token, err := t.command("token", "create", "bench")

@@ -145,11 +145,12 @@ func printTable(w io.Writer, plan []*result) {
 			if targeted && !math.IsNaN(our) && (!goal.needsRiver || !math.IsNaN(their)) {
 				verdict = map[bool]string{true: "met", false: "MISSED"}[goal.met(our, their)]
 			}
-			rows = append(rows, []string{title, size, name, number(our), number(their), times(our / their), number(r.median(ceiling, name)), goal.text, verdict})
+			rows = append(rows, []string{title, size, name, number(our), number(their), times(our / their), number(r.median(ceiling, name)),
+				number(r.median(plain, name)), goal.text, verdict})
 			title, size = "", ""
 		}
 	}
-	printRows(w, "Workload|Size|Figure|Ours|River|Ratio|Ceiling|Target|", rows)
+	printRows(w, "Workload|Size|Figure|Ours|River|Ratio|Ceiling|Storing alone|Target|", rows)
 }
 
 // printSweep ranks the paths by their distance from the ceiling at the larger size, worst first.
@@ -170,12 +171,12 @@ func printSweep(w io.Writer, plan []*result) {
 			before, after := small.median(ours, name), large.median(ours, name)
 			if name == rateFigure {
 				rates = append(rates, []string{small.name, small.title, size, number(before), number(after), times(before / after),
-					times(after / riverWebhooks), number(large.median(ceiling, name)), times(distance(large))})
+					times(after / riverWebhooks), number(large.median(ceiling, name)), times(distance(large)), number(large.median(plain, name))})
 			} else {
 				lookups = append(lookups, []string{name, size, number(before), number(after), times(after / before)})
 			}
 		}
 	}
-	printRows(w, "Name|Path|Size|A second|At 10× size|Cost each|To River's webhooks|Ceiling|Distance", rates)
+	printRows(w, "Name|Path|Size|A second|At 10× size|Cost each|To River's webhooks|Ceiling|Distance|Storing alone", rates)
 	printRows(w, "Diagnostic|Size|Time|At 10× size|Growth", lookups)
 }

@@ -86,9 +86,13 @@ func (t *trial) run(serverURL string) (_ []figure, err error) {
 	if err := t.createDatabase(serverURL); err != nil {
 		return nil, err
 	}
-	if t.side == rival {
+	switch t.side {
+	case rival:
 		t.system, err = startRiver(t)
-	} else {
+	case plain:
+		t.measure = measurePlain
+		t.system, err = startPlain(t)
+	default:
 		t.system, err = startOurs(t)
 	}
 	if err != nil {

@@ -12,10 +12,12 @@ const (
 	ours    side = "ours"
 	rival   side = "river"
 	ceiling side = "ceiling"
+	plain   side = "plain" // stores the rows in an ordinary table, and sends nothing
 )
 
 var (
-	allSides    = []side{ours, rival, ceiling}
+	allSides    = []side{ours, rival, ceiling, plain}
+	sending     = []side{ours, rival, ceiling}
 	withRiver   = []side{ours, rival}
 	withCeiling = []side{ours, ceiling}
 	oursAlone   = []side{ours}
@@ -127,15 +129,22 @@ func path(name, title string, size int, s scenario) workload {
 	return workload{name, title, sweep, size, withCeiling, measureRate, nil, s}
 }
 
+// heavyPath is a path whose rows are dear to publish, so that is also timed alone.
+func heavyPath(name, title string, size int, s scenario) workload {
+	w := path(name, title, size, s)
+	w.sides = []side{ours, ceiling, plain}
+	return w
+}
+
 func slowReceiver(nodes int) workload {
 	return path(fmt.Sprintf("nodes-%d", nodes), fmt.Sprintf("%d × 10 connections to a receiver 20 ms away", nodes), 500*nodes,
 		hooks.with(func(s *scenario) { s.nodes, s.connections, s.roundTrip = nodes-1, 10, 20*time.Millisecond }))
 }
 
 var workloads = []workload{
-	{"webhook", "Bulk signed webhooks", table, 200_000, allSides, measureRate, []target{timesRiver(5), tenthOfRiversWAL}, hooks},
-	{"mail", "Bulk mail, 1 KB from a template", table, 200_000, allSides, measureRate, []target{timesRiver(6), tenthOfRiversWAL}, mails},
-	{"relay", "Mail to a relay 20 ms away", table, 3_000, allSides, measureRate, []target{timesRiver(3.5)},
+	{"webhook", "Bulk signed webhooks", table, 200_000, sending, measureRate, []target{timesRiver(5), tenthOfRiversWAL}, hooks},
+	{"mail", "Bulk mail, 1 KB from a template", table, 200_000, sending, measureRate, []target{timesRiver(6), tenthOfRiversWAL}, mails},
+	{"relay", "Mail to a relay 20 ms away", table, 3_000, sending, measureRate, []target{timesRiver(3.5)},
 		mails.with(func(s *scenario) { s.connections, s.roundTrip = 10, 20*time.Millisecond })},
 	{"file", "Bulk to a file (River: empty job)", table, 300_000, allSides, measureRate, []target{timesRiver(10), tenthOfRiversWAL}, files},
 	{"single", "One row per transaction, 8 writers", table, 40_000, allSides, measureRate, []target{timesRiver(2.5)},
@@ -153,18 +162,19 @@ var workloads = []workload{
 	{"soak", "Old snapshot open (size in seconds)", long, 600, oursAlone, measureSoak, []target{steady}, hooks},
 
 	path("plain", "Webhooks", 20_000, hooks),
-	path("wide", "Webhooks, 60 fields", 5_000, hooks.carrying(wideRows)),
-	path("long-text", "Webhooks, 8 KB of text", 2_000, hooks.carrying(longText)),
+	heavyPath("wide", "Webhooks, 60 fields", 5_000, hooks.carrying(wideRows)),
+	heavyPath("long-text", "Webhooks, 8 KB of text", 2_000, hooks.carrying(longText)),
 	path("non-ascii", "Webhooks, non-ASCII", 10_000, hooks.carrying(nonASCII)),
-	path("huge", "Webhooks, 100 KB", 300, hooks.carrying(hugeText)),
-	path("mail-wide", "Mail, 60 fields", 5_000, mails.carrying(wideRows)),
-	path("mail-long-text", "Mail, 8 KB of text", 2_000, mails.carrying(longText)),
+	heavyPath("huge", "Webhooks, 100 KB", 300, hooks.carrying(hugeText)),
+	heavyPath("mail-wide", "Mail, 60 fields", 5_000, mails.carrying(wideRows)),
+	heavyPath("mail-long-text", "Mail, 8 KB of text", 2_000, mails.carrying(longText)),
 	path("mail-non-ascii", "Mail, non-ASCII", 10_000, mails.carrying(nonASCII)),
-	path("mail-huge", "Mail, 100 KB", 300, mails.carrying(hugeText)),
+	heavyPath("mail-huge", "Mail, 100 KB", 300, mails.carrying(hugeText)),
 	path("mail-xslt", "Mail from a stylesheet", 10_000, mails.with(func(s *scenario) { s.xslt = true })),
-	path("file-wide", "File, 60 fields", 5_000, files.carrying(wideRows)),
-	path("file-huge", "File, 100 KB", 300, files.carrying(hugeText)),
-	path("http-single", "HTTP publishing, one a request, 8 clients", 2_000, hooks.publishedBy(overHTTP(1, writers))),
+	heavyPath("file-wide", "File, 60 fields", 5_000, files.carrying(wideRows)),
+	heavyPath("file-huge", "File, 100 KB", 300, files.carrying(hugeText)),
+	heavyPath("http-single", "HTTP publishing, one a request, 8 clients", 2_000, hooks.publishedBy(overHTTP(1, writers))),
+	heavyPath("http-many", "HTTP publishing, one a request, 64 clients", 5_000, hooks.publishedBy(overHTTP(1, 64))),
 	path("http-bulk", "HTTP publishing, 1,000 a request", 20_000, hooks.publishedBy(overHTTP(1000, 1))),
 	path("send-jsonl", "send, JSON Lines", 20_000, hooks.publishedBy(sendCommand("jsonl"))),
 	path("send-csv", "send, CSV", 20_000, hooks.publishedBy(sendCommand("csv"))),
