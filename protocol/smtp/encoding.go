@@ -56,15 +56,19 @@ func cutLine(text []byte) (line, rest []byte, ended bool) {
 	if i < 0 {
 		return text, nil, false
 	}
-	return bytes.TrimSuffix(text[:i], []byte{'\r'}), text[i+1:], true
+	if i > 0 && text[i-1] == '\r' {
+		return text[:i-1], text[i+1:], true
+	}
+	return text[:i], text[i+1:], true
 }
 
 // appendLines ends lines with CRLF. It fails on a bare CR, or on a line that
 // is too long once a dot is stuffed into it.
 func appendLines(out, text []byte) ([]byte, bool) {
+	hasCR := bytes.IndexByte(text, '\r') >= 0
 	for len(text) > 0 {
 		line, rest, ended := cutLine(text)
-		if len(line) >= maxLine || bytes.IndexByte(line, '\r') >= 0 {
+		if len(line) >= maxLine || hasCR && bytes.IndexByte(line, '\r') >= 0 {
 			return nil, false
 		}
 		if out, text = append(out, line...), rest; ended {
