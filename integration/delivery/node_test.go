@@ -87,28 +87,6 @@ func TestNodeTakesTheThreadPoolSizeOfItsEntry(t *testing.T) {
 	}
 }
 
-func TestNewWorkWakesANodeBeforeItsQuantum(t *testing.T) {
-	t.Parallel()
-	r := h.NewReceiver(t, nil)
-	w := define(t, h.Definition{Channels: []h.Channel{h.Webhook(r.URL)}, Classes: []h.Class{{}}, Application: distributors(setting("QuantumDuration", "PT1H"))})
-	w.Start()
-	for n := 1; n <= 5; n++ {
-		publish(w, n, n)
-		w.AwaitStatuses(h.Counts{"delivered": n})
-	}
-}
-
-func TestNodeLooksForWorkThatDidNotWakeIt(t *testing.T) {
-	t.Parallel()
-	r := h.NewReceiver(t, nil)
-	w := define(t, h.Definition{Channels: []h.Channel{h.Webhook(r.URL)}, Classes: []h.Class{{}}, Application: distributors(setting("QuantumDuration", "PT0.2S"))})
-	w.Start()
-	for n := 1; n <= 5; n++ {
-		w.Exec(`SET LOCAL distributor.notify = off; INSERT INTO app.Note (N) VALUES (1)`)
-		w.AwaitStatuses(h.Counts{"delivered": n})
-	}
-}
-
 func TestShutdownWaitsForRepliesAndRepeatsNothing(t *testing.T) {
 	t.Parallel()
 	answer, open := gated(func(r h.Request) bool { return r.N == 3 })

@@ -48,21 +48,12 @@ func TestLateCommitIsDeliveredAndHoldsUpNoOther(t *testing.T) {
 	r := h.NewReceiver(t, nil)
 	w := h.Setup(t, h.Webhook(r.URL), h.Class{})
 	w.Start()
-	late, err := w.DB.Begin(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = late.Rollback(t.Context()) }()
-	if _, err := late.Exec(t.Context(), `INSERT INTO app.Note (N) VALUES (1)`); err != nil {
-		t.Fatal(err)
-	}
+	commit := begin(w, `INSERT INTO app.Note (N) VALUES (1)`)
 	for n := 2; n <= 4; n++ {
 		publish(w, n, n)
 		w.AwaitStatuses(h.Counts{"delivered": n - 1})
 	}
-	if err := late.Commit(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	commit()
 	w.AwaitStatuses(h.Counts{"delivered": 4})
 	equal(t, "sent", r.Ns(), []int{2, 3, 4, 1})
 }

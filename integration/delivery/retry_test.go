@@ -175,6 +175,18 @@ func TestAgeCountsFromALateCommit(t *testing.T) {
 	statuses(w, h.Counts{"delivered": 1})
 }
 
+func TestAgeCountsFromALateCommitInAClassThatGainedItsExpiry(t *testing.T) {
+	t.Parallel()
+	channel := h.Webhook(h.NewReceiver(t, nil).URL)
+	w := setup(t, channel, h.Class{})
+	w.Define(h.Definition{Channels: []h.Channel{channel}, Classes: []h.Class{{XML: expiresInAnHour}}})
+	w.Apply()
+	w.Psql(`INSERT INTO app.Note (N) VALUES (1); SET session_replication_role = replica;
+		BEGIN; INSERT INTO app.Note (N) SELECT generate_series(2, 21); UPDATE public.test_clock SET ahead = ahead + 7200; COMMIT`)
+	w.RunUntilIdle()
+	statuses(w, h.Counts{"expired": 1, "delivered": 20})
+}
+
 func TestNothingIsSentOnceExpiredInMidAttempt(t *testing.T) {
 	t.Parallel()
 	answer, open := gated(all)

@@ -169,3 +169,16 @@ func TestNewNotificationPassesABigSend(t *testing.T) {
 		}
 	}
 }
+
+func TestAConnectionOutlivesItsWorkItems(t *testing.T) {
+	t.Parallel()
+	r := h.NewReceiver(t, nil)
+	w := h.Setup(t, h.Webhook(r.URL, serial), h.Class{XML: "<NotificationBatchSize>1</NotificationBatchSize>"})
+	publish(w, 1, 3000)
+	w.RunUntilIdle()
+	connections := map[string]bool{}
+	for _, request := range r.Await(3000) {
+		connections[request.From] = true
+	}
+	equal(t, "connections", len(connections), 1)
+}

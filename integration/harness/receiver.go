@@ -21,6 +21,8 @@ type Request struct {
 	Path   string
 	Header http.Header
 	Body   string
+	// From is the sender's address, which tells connections apart.
+	From string
 	// ID is the message id, and N the body's JSON field N, if it has one.
 	ID string
 	N  int
@@ -77,7 +79,10 @@ func NewReceiver(t testing.TB, answer Answer) *Receiver {
 func (r *Receiver) arrive(incoming *http.Request, body []byte) (Request, int) {
 	var fields struct{ N int }
 	_ = json.Unmarshal(body, &fields) // Other bodies have no N.
-	request := Request{At: time.Now(), Path: incoming.URL.RequestURI(), Header: incoming.Header, Body: string(body), ID: incoming.Header.Get("webhook-id"), N: fields.N}
+	request := Request{
+		At: time.Now(), Path: incoming.URL.RequestURI(), Header: incoming.Header, Body: string(body), From: incoming.RemoteAddr,
+		ID: incoming.Header.Get("webhook-id"), N: fields.N,
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.tries[request.ID]++

@@ -16,9 +16,10 @@ const (
 	// A request within both bounds shares its commit with others that are waiting.
 	smallRows, smallBytes = 100, 64 << 10
 	largestGroup          = 256
-	// A class has one shared commit under way, which makes the groups larger,
-	// unless that takes longer than slowCommit.
-	slowCommit = 20 * time.Millisecond
+	// A class has one shared commit under way, which makes the groups larger. While
+	// all take longer than slowCommit another may start, up to mostWriters.
+	slowCommit  = 20 * time.Millisecond
+	mostWriters = 4
 	// keyLocks, with a table's oid, is the advisory lock of its keys.
 	keyLocks = 1684632437
 )
@@ -31,7 +32,8 @@ type class struct {
 
 	mu      sync.Mutex
 	waiting []*ticket
-	writing bool
+	// writers counts the calls of write, and slow those whose commit is slow.
+	writers, slow int
 }
 
 type ticket struct {
@@ -61,10 +63,8 @@ func (p *Publisher) Store(ctx context.Context, request *Request) ([]int64, error
 
 	t := &ticket{r, ctx.Done(), make(chan answer, 1)}
 	c.mu.Lock()
-	if c.waiting = append(c.waiting, t); !c.writing {
-		c.writing = true
-		go p.write(c)
-	}
+	c.waiting = append(c.waiting, t)
+	p.startWriter(c)
 	c.mu.Unlock()
 	select {
 	case a := <-t.answer:
@@ -80,10 +80,25 @@ func (p *Publisher) Store(ctx context.Context, request *Request) ([]int64, error
 // errGoAlone tells each request of a group that one of them spoiled it.
 var errGoAlone = errors.New("the shared commit failed")
 
+// startWriter starts one if it is needed. The caller holds the class's mutex.
+func (p *Publisher) startWriter(c *class) {
+	if len(c.waiting) > 0 && c.writers <= c.slow && c.writers < mostWriters {
+		c.writers++
+		go p.write(c)
+	}
+}
+
+func (p *Publisher) countSlow(c *class, change int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.slow += change
+	p.startWriter(c)
+}
+
 // write commits what waits, until nothing does. Nothing is held back to fill a
 // group: one forms while the commit before it is under way.
 func (p *Publisher) write(c *class) {
-	for relieved := false; !relieved; {
+	for {
 		tickets := c.take()
 		if tickets == nil {
 			return
@@ -93,9 +108,11 @@ func (p *Publisher) write(c *class) {
 			group[i] = t.rows
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
-		relief := time.AfterFunc(slowCommit, func() { p.write(c) })
+		overdue := time.AfterFunc(slowCommit, func() { p.countSlow(c, 1) })
 		ids, err := p.insert(ctx, group)
-		relieved = !relief.Stop()
+		if !overdue.Stop() {
+			p.countSlow(c, -1)
+		}
 		cancel()
 		if refusedData(err) || len(group) > 1 && blocked(err) {
 			err = errGoAlone
@@ -110,7 +127,7 @@ func (p *Publisher) write(c *class) {
 	}
 }
 
-// take returns the next group, or else ends the caller's turn as the writer.
+// take returns the next group, or else ends the caller's turn as a writer.
 func (c *class) take() []*ticket {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -123,7 +140,7 @@ func (c *class) take() []*ticket {
 		}
 	})
 	if len(c.waiting) == 0 {
-		c.writing = false
+		c.writers--
 		return nil
 	}
 	size := min(len(c.waiting), largestGroup)

@@ -104,6 +104,34 @@ func TestSmallRequestsShareCommitsAndFailAlone(t *testing.T) {
 	}
 }
 
+func TestARequestThatWaitsForAKeyHoldsUpNoOther(t *testing.T) {
+	db, _ := shop(t)
+	p := NewPublisher(db, unobserved)
+	open, err := db.Begin(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = open.Rollback(t.Context()) }()
+	if _, err := open.Exec(t.Context(), `INSERT INTO shop."order" (IdempotencyKey) VALUES ('held')`); err != nil {
+		t.Fatal(err)
+	}
+	var held sync.WaitGroup
+	defer held.Wait()
+	held.Go(func() {
+		if ids, err := post(t.Context(), p, `{"IdempotencyKey": "held"}`); err != nil || !slices.Equal(ids, []int64{1}) {
+			t.Errorf("the request with the held key got %v, %v", ids, err)
+		}
+	})
+	for waits := false; !waits && err == nil; {
+		err = db.QueryRow(t.Context(), `SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'`).Scan(&waits)
+	}
+	// Had this waited its turn, the other would have run into its lock time-out.
+	_, otherErr := post(t.Context(), p, `{}`)
+	if err := errors.Join(err, otherErr, open.Commit(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestRequestsAreStrict(t *testing.T) {
 	db, _ := shop(t)
 	p := NewPublisher(db, unobserved)
