@@ -1,5 +1,6 @@
 -- The text of the views that depend on the class tables. Each class has joins
--- of its own, so that naming a class leaves the others unplanned.
+-- of its own, so that naming a class leaves the others unread. They are written
+-- with commas, because the planner copies each JOIN's column list several times.
 
 CREATE OR REPLACE FUNCTION distributor.class_query(class distributor.classes, columns text, joins text) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -8,7 +9,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
                n._published_at AS created_at, n.subscriberid AS subscriber_id, n.devicename AS device_name,
                n.devicetypename AS device_type, nullif(n.deviceaddress, '') AS own_address,
                nullif(n.deliverychannelname, '') AS own_channel, n.sendafter AS send_after, %s
-        FROM %s n %s$q$,
+        FROM %s n, %s$q$,
         coalesce(class.id, 0), class.application, class.name, columns,
         -- With no class at all, the views still need their columns.
         CASE WHEN class.id IS NOT NULL THEN format('%I.%I', class.schema_name, class.table_name) ELSE $q$
@@ -24,17 +25,18 @@ LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
         o.id AS outcome_id, o.result::text, o.status::text, o.superseded, o.attempt, o.reply, o.members, o.replies, o.addresses, o.message_of,
         o.bodies, o.channel, o.destination, o.work_item_id, o.batch_id, o.generation, o.node, o.definition, o.started_at, o.finished_at
         $q$ || more_columns, $q$
-        JOIN distributor.outcomes o ON o.class_id = %s AND o.block = n.notificationid >> 10
-         AND o.ids @> n.notificationid AND n.notificationid = ANY (distributor.id_array(o.ids))$q$)
+        distributor.outcomes o
+        WHERE o.class_id = %s AND o.block = n.notificationid >> 10
+          AND o.ids @> n.notificationid AND n.notificationid = ANY (distributor.id_array(o.ids))$q$)
 $$;
 COMMENT ON FUNCTION distributor.outcomes_query IS 'Internal: a query of each notification of a class with each of its outcomes.';
 
 CREATE OR REPLACE FUNCTION distributor.unfinished_query(class distributor.classes) RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT distributor.class_query(class, 's.status, u.channel, u.queue_id, u.due_at', $q$
-        JOIN distributor.unfinished_rows u ON u.class_id = %s AND u.ids @> n.notificationid
-        JOIN distributor.status_slices(u.ids, u.retrying, u.deferred, u.cancelling) s
-          ON s.block = n.notificationid >> 10 AND n.notificationid = ANY (distributor.id_array(s.part))$q$)
+        distributor.unfinished_rows u, distributor.status_slices(u.ids, u.retrying, u.deferred, u.cancelling) s
+        WHERE u.class_id = %s AND u.ids @> n.notificationid
+          AND s.block = n.notificationid >> 10 AND n.notificationid = ANY (distributor.id_array(s.part))$q$)
 $$;
 COMMENT ON FUNCTION distributor.unfinished_query IS 'Internal: a query of the unfinished notifications of a class.';
 
