@@ -152,6 +152,13 @@ func (p *Pool) demand(c Candidate, running []*attempt, now time.Time) workitem.D
 			}
 		}
 		d.Notifications, d.Allowances = lookahead, map[string]int{"": lookahead}
+	} else if len(d.Allowances) > 1 {
+		// Looking for more would mean passing over much that is for full origins.
+		room := 8 * minLookahead
+		for _, allowance := range d.Allowances {
+			room += max(allowance, 0)
+		}
+		d.Items = min(d.Items, room)
 	}
 	return d
 }
