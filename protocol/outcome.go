@@ -56,8 +56,7 @@ type Outcome struct {
 // MaxReply is the number of characters kept of a remote reply.
 const MaxReply = 2048
 
-// Storable cuts text to [MaxReply] characters and replaces what Postgres cannot
-// store: NUL and invalid UTF-8.
+// Storable is [StorableUncut] of the first [MaxReply] characters of text.
 func Storable(text string) string {
 	if len(text) > MaxReply {
 		count := 0
@@ -69,6 +68,11 @@ func Storable(text string) string {
 			count++
 		}
 	}
+	return StorableUncut(text)
+}
+
+// StorableUncut replaces what Postgres cannot store: NUL and invalid UTF-8.
+func StorableUncut(text string) string {
 	const replacement = string(utf8.RuneError)
 	return strings.ReplaceAll(strings.ToValidUTF8(text, replacement), "\x00", replacement)
 }

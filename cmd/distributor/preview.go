@@ -43,13 +43,11 @@ func (c *previewCommand) Run(ctx context.Context, db *database) (err error) {
 	if err != nil {
 		return err
 	}
-	file := os.Stdin
-	if c.File != "-" {
-		if file, err = os.Open(c.File); err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }()
+	file, name, err := openInput(c.File)
+	if err != nil {
+		return err
 	}
+	defer func() { _ = file.Close() }()
 	pool, err := db.connect(ctx)
 	if err != nil {
 		return err
@@ -57,7 +55,7 @@ func (c *previewCommand) Run(ctx context.Context, db *database) (err error) {
 
 	drafts, err := preview.Drafts(ctx, pool, class, file, options)
 	if _, refused := errors.AsType[*publish.InputError](err); refused {
-		return fmt.Errorf("%s: %w", c.File, err)
+		return fmt.Errorf("%s: %w", name, err)
 	} else if err != nil {
 		return err
 	}

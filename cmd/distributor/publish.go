@@ -56,6 +56,15 @@ type sendCommand struct {
 	Flags fileFlags `embed:""`
 }
 
+// openInput opens a file, or standard input for "-", and names it for errors.
+func openInput(path string) (file *os.File, name string, err error) {
+	if path == "-" {
+		return os.Stdin, "standard input", nil
+	}
+	file, err = os.Open(path)
+	return file, path, err
+}
+
 func (c *sendCommand) Run(ctx context.Context, db *database) error {
 	dot := strings.LastIndex(c.Class, ".")
 	if dot < 0 {
@@ -65,14 +74,11 @@ func (c *sendCommand) Run(ctx context.Context, db *database) error {
 	if err != nil {
 		return err
 	}
-	file, name := os.Stdin, "standard input"
-	if c.File != "-" {
-		if file, err = os.Open(c.File); err != nil {
-			return err
-		}
-		name = c.File
-		defer func() { _ = file.Close() }()
+	file, name, err := openInput(c.File)
+	if err != nil {
+		return err
 	}
+	defer func() { _ = file.Close() }()
 	pool, err := db.connect(ctx)
 	if err != nil {
 		return err

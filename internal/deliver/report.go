@@ -3,7 +3,6 @@ package deliver
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -127,7 +126,7 @@ func (r *report) judge(m *message, unformattable bool, outcomes []protocol.Outco
 		case said.Result == protocol.Rejected && !unformattable:
 			o.Result, o.Status, v.rejected = workitem.Rejected, workitem.Failed, true
 			if said.Suppress {
-				a.pool.recorder.Suppress(a.item, storableText(row.Address), o.Reply)
+				a.pool.recorder.Suppress(a.item, protocol.StorableUncut(row.Address), o.Reply)
 			}
 		case interrupted && a.stopped == timedOut:
 			o.Result, o.Reply = workitem.Timeout, a.cause
@@ -150,7 +149,7 @@ func (r *report) judge(m *message, unformattable bool, outcomes []protocol.Outco
 		counted := o.Status == workitem.Failed || o.Result == workitem.Retry || o.Result == workitem.Timeout
 		if (counted || o.Result == workitem.Sent && logging.NotificationText) && m.lane != nil {
 			if body == "" {
-				body = storableText(string(m.Body[:min(len(m.Body), longestKeptBody)]))
+				body = protocol.StorableUncut(string(m.Body[:min(len(m.Body), longestKeptBody)]))
 			}
 			o.Body = body
 		}
@@ -164,17 +163,12 @@ func (r *report) judge(m *message, unformattable bool, outcomes []protocol.Outco
 
 const longestKeptBody = 1 << 20
 
-// storableText replaces what Postgres cannot store in text.
-func storableText(text string) string {
-	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
-}
-
 // addressToKeep is the address used, unless the row itself will always show it.
 func addressToKeep(row *workitem.Row) string {
 	if !row.LookedUp && row.Address == row.DeviceAddress {
 		return ""
 	}
-	return storableText(row.Address)
+	return protocol.StorableUncut(row.Address)
 }
 
 // record notes outcomes in the attempt and passes them on. The caller holds the mutex.

@@ -170,16 +170,6 @@ func (g *Governor) Observe(client string, took time.Duration, rows int) {
 	g.noteSlowness(now)
 }
 
-// BackOff returns how long a client must still wait before its next operation.
-func (g *Governor) BackOff(client string) time.Duration {
-	if !g.slow.Load() {
-		return 0
-	}
-	g.clientsMu.Lock()
-	defer g.clientsMu.Unlock()
-	return g.clients.Wait(time.Now(), client)
-}
-
 // Request counts an operation that a client is about to start, or else returns
 // how long the client must still wait.
 func (g *Governor) Request(client string) time.Duration {
