@@ -13,6 +13,7 @@ import (
 
 	"distributor/protocol"
 	"distributor/protocol/internal/redact"
+	"distributor/protocol/internal/timeout"
 )
 
 // writeChunk is how much must get through within one time-out.
@@ -34,6 +35,8 @@ type conn struct {
 	replies replyReader
 	secrets []string // what a reply must not repeat
 
+	readBy, writeBy timeout.Deadline
+
 	used       bool // it has carried a transaction or lain idle
 	needsReset bool // a transaction was left open
 	idleTimer  *time.Timer
@@ -42,7 +45,7 @@ type conn struct {
 // write sends data and returns how much of it was written.
 func (c *conn) write(data []byte) (written int, err error) {
 	for written < len(data) && err == nil {
-		if err = c.socket.SetWriteDeadline(time.Now().Add(c.timeout)); err == nil {
+		if err = c.writeBy.Move(time.Now().Add(c.timeout), c.socket.SetWriteDeadline); err == nil {
 			var n int
 			n, err = c.stream.Write(data[written:min(written+writeChunk, len(data))])
 			written += n
@@ -55,13 +58,13 @@ func (c *conn) write(data []byte) (written int, err error) {
 func (c *conn) read(at step) (reply, *failure) {
 	// What is buffered arrived under a deadline that is still set.
 	if c.replies.Buffered() == 0 {
-		timeout := c.timeout
+		limit := c.timeout
 		if at == stepDot {
-			timeout = c.dotTimeout
+			limit = c.dotTimeout
 		}
 		// While other sessions have their turn a near relay answers, which saves a read that finds nothing.
 		runtime.Gosched()
-		if err := c.socket.SetReadDeadline(time.Now().Add(timeout)); err != nil {
+		if err := c.readBy.Move(time.Now().Add(limit), c.socket.SetReadDeadline); err != nil {
 			return reply{}, c.lost(at, err)
 		}
 	}

@@ -57,7 +57,7 @@ func (a *answer) read(c *conn, r *bufio.Reader, deadline time.Time) error {
 	}
 	if length < 0 || length > r.Buffered() {
 		if soon := time.Now().Add(maxBodyWait); soon.Before(deadline) {
-			_ = c.stream.SetDeadline(soon) // If it is closed, reading fails too.
+			_ = c.setDeadline(soon) // If it is closed, reading fails too.
 		}
 	}
 	a.whole = a.readBody(r, length)

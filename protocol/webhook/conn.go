@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net"
 	"time"
+
+	"distributor/protocol/internal/timeout"
 )
 
 // closingMargin allows for delays on both hosts, beyond the network's own.
@@ -15,6 +17,7 @@ type conn struct {
 	socket      *net.TCPConn
 	stream      net.Conn      // the socket, or TLS over it
 	connectTime time.Duration // about one round trip
+	deadline    timeout.Deadline
 
 	// What reading has met since the last request.
 	received  int
@@ -31,6 +34,8 @@ func (c *conn) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+func (c *conn) setDeadline(to time.Time) error { return c.deadline.Move(to, c.stream.SetDeadline) }
 
 // close never blocks, and may be called from any goroutine.
 func (c *conn) close() { _ = c.socket.Close() }

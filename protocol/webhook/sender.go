@@ -124,7 +124,7 @@ func (s *sender) exchange(ctx context.Context, t *target, now time.Time) error {
 func (s *sender) roundTrip(deadline time.Time) error {
 	c := s.conn
 	c.received, c.readError = 0, nil
-	err := c.stream.SetDeadline(deadline)
+	err := c.setDeadline(deadline)
 	if err == nil {
 		_, err = c.stream.Write(s.request)
 	}

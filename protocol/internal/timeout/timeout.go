@@ -1,4 +1,4 @@
-// Package timeout reads the channel argument that bounds one request.
+// Package timeout bounds one request: it reads the channel argument, and keeps the deadline.
 package timeout
 
 import (
