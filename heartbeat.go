@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"distributor/internal/plan"
+	"distributor/schedule"
 	"distributor/workitem"
 )
 
@@ -43,17 +44,21 @@ func (e *Engine) renewNow() {
 func (h *heartbeat) run(ctx context.Context) {
 	defer h.reapers.Wait()
 	for {
+		rested, interval := time.Now().Add(renewSpacing), workitem.RenewEvery
+		if !h.failing && !h.pool.Busy() {
+			interval = schedule.UntilIdleTick(time.Now())
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(workitem.RenewEvery):
+		case <-time.After(interval):
 		case <-h.signalled:
+			time.Sleep(time.Until(rested))
 		}
 		if err := h.renew(ctx); err != nil && ctx.Err() == nil {
 			h.failing = true
 			h.trouble.report("renewing leases", err)
 		}
-		time.Sleep(renewSpacing)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// RenewEvery is how often a node should call [Store.Renew].
+	// RenewEvery is how often a node with work should call [Store.Renew].
 	RenewEvery = 500 * time.Millisecond
 	// leaseTime is how long after a renewal other nodes may take over.
 	leaseTime = 6 * time.Second

@@ -10,12 +10,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"distributor/internal/pgdb"
+	"distributor/schedule"
 	"distributor/throttle"
 )
 
 const (
-	// pollInterval brings an override to the node within a second.
-	pollInterval = 700 * time.Millisecond
 	// idleStoreInterval is how often figures that hardly move are stored.
 	idleStoreInterval = 15 * time.Second
 	queryTimeout      = 30 * time.Second
@@ -48,7 +47,7 @@ func (g *Governor) exchange(ctx context.Context, db *pgdb.DB) {
 		g.logFailure(ctx, err)
 
 		select {
-		case <-time.After(pollInterval):
+		case <-time.After(schedule.UntilIdleTick(time.Now())): // An override must arrive within a second.
 		case <-g.storeNow:
 			stale = true
 		case <-ctx.Done():
@@ -128,8 +127,12 @@ func (g *Governor) scan(ctx context.Context, db *pgdb.DB) {
 			g.logFailure(ctx, err)
 		}
 		// Traffic that begins meanwhile brings the next scan forward.
-		for waited := time.Duration(0); waited < g.scanInterval(took); waited += busyScanInterval {
-			if !sleep(ctx, busyScanInterval, nil) {
+		for scanned := time.Now(); time.Since(scanned) < g.scanInterval(took); {
+			wait := schedule.UntilIdleTick(time.Now())
+			if busy(g.report.Load()) {
+				wait = busyScanInterval
+			}
+			if !sleep(ctx, wait, nil) {
 				return
 			}
 		}

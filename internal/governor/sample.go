@@ -7,14 +7,12 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"distributor/schedule"
 	"distributor/throttle"
 )
 
 // A node is sampled more often while it has traffic or is throttled.
-const (
-	busyInterval = 100 * time.Millisecond
-	idleInterval = 500 * time.Millisecond
-)
+const busyInterval = 100 * time.Millisecond
 
 func (g *Governor) sample(ctx context.Context) {
 	var host throttle.Host
@@ -49,7 +47,7 @@ func (g *Governor) sample(ctx context.Context) {
 			nudge(g.storeNow)
 		}
 
-		interval := idleInterval
+		interval := schedule.UntilIdleTick(time.Now())
 		if busy(report) {
 			interval = busyInterval
 		}
