@@ -127,7 +127,8 @@ func (p *Publisher) write(c *class) {
 	}
 }
 
-// take returns the next group, or else ends the caller's turn as a writer.
+// take returns the next group, or else ends the caller's turn as a writer:
+// nothing waits, or another writer is not slow.
 func (c *class) take() []*ticket {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -139,7 +140,7 @@ func (c *class) take() []*ticket {
 			return false
 		}
 	})
-	if len(c.waiting) == 0 {
+	if len(c.waiting) == 0 || c.writers-c.slow > 1 {
 		c.writers--
 		return nil
 	}
