@@ -13,7 +13,8 @@ import (
 const unreadableWait = time.Second
 
 // finish ends what has run out of chances, puts the rest back in the queue, and
-// frees the thread once that is committed.
+// frees the thread once that is committed. It leaves the context alive, since
+// ending it would close a connection that is still watching it.
 func (a *attempt) finish() {
 	p := a.pool
 	p.mu.Lock()

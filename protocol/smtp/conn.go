@@ -62,7 +62,7 @@ func (c *conn) read(at step) (reply, *failure) {
 		if at == stepDot {
 			limit = c.dotTimeout
 		}
-		// While other sessions have their turn a near relay answers, which saves a read that finds nothing.
+		// Letting other sessions write before this one reads is a few percent faster under load.
 		runtime.Gosched()
 		if err := c.readBy.Move(time.Now().Add(limit), c.socket.SetReadDeadline); err != nil {
 			return reply{}, c.lost(at, err)
