@@ -43,6 +43,10 @@ func inChunks(t *trial) (func() error, error) {
 	return func() error { return t.eachRange(1, chunk, t.system.insertMany) }, nil
 }
 
+func inTwenties(t *trial) (func() error, error) {
+	return func() error { return t.eachRange(writers, 20, t.system.insertMany) }, nil
+}
+
 func rowByRow(t *trial) (func() error, error) {
 	return func() error { return t.each(writers, t.size, func(seq int) error { return t.system.insert(nil, seq) }) }, nil
 }

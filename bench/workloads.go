@@ -173,6 +173,10 @@ var workloads = []workload{
 	path("mail-xslt", "Mail from a stylesheet", 10_000, mails.with(func(s *scenario) { s.xslt = true })),
 	heavyPath("file-wide", "File, 60 fields", 5_000, files.carrying(wideRows)),
 	heavyPath("file-huge", "File, 100 KB", 300, files.carrying(hugeText)),
+	heavyPath("single-expiring", "One row per transaction, with an ExpirationAge", 4_000, hooks.publishedBy(rowByRow).with(func(s *scenario) {
+		s.classXML = "<ExpirationAge>PT1H</ExpirationAge>"
+	})),
+	path("small-transactions", "Transactions of 20 rows, 8 writers", 20_000, hooks.publishedBy(inTwenties)),
 	heavyPath("http-single", "HTTP publishing, one a request, 8 clients", 2_000, hooks.publishedBy(overHTTP(1, writers))),
 	heavyPath("http-many", "HTTP publishing, one a request, 64 clients", 5_000, hooks.publishedBy(overHTTP(1, 64))),
 	path("http-bulk", "HTTP publishing, 1,000 a request", 20_000, hooks.publishedBy(overHTTP(1000, 1))),

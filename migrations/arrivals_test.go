@@ -54,7 +54,7 @@ func takeArrivals(t *rapid.T, db database) {
 	for floor := "1"; floor != ""; {
 		var text string
 		floor, text, _ = strings.Cut(db.exec(fmt.Sprintf(`SELECT min(more::text), coalesce(range_agg(r) FILTER (WHERE r IS NOT NULL), '{}')
-			FROM distributor.take_arrivals(%d, '%s', %d) LEFT JOIN unnest(ids) r ON true`, class, floor, batch)), "|")
+			FROM distributor.take_arrivals(%d, '%s', %d, %t) LEFT JOIN unnest(ids) r ON true`, class, floor, batch, class == 2)), "|")
 		ids, err := idset.Parse(text)
 		if err != nil || ids.Len() > 2*batch {
 			db.t.Fatalf("a batch of %d is %s: %v", batch, text, err)

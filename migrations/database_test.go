@@ -102,7 +102,7 @@ func (db database) orders(n int) {
 // batch makes each arrival a work item on Mail, as a node would.
 func (db database) batch() {
 	db.t.Helper()
-	db.exec(`WITH taken AS (DELETE FROM distributor.arrivals RETURNING *)
+	db.exec(`WITH taken AS (DELETE FROM distributor.arrivals a RETURNING xid, class_id, distributor.ids_of(a) AS ids)
 		INSERT INTO distributor.queue (class_id, channel, destination, pending, size)
 		SELECT class_id, 'Mail', 'relay:25', range_agg(r), sum(upper(r) - lower(r)) FROM taken, unnest(ids) r GROUP BY xid, class_id ORDER BY xid, class_id`)
 }

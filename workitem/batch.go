@@ -35,8 +35,8 @@ type Batched struct {
 	Busy bool
 	// Arrivals is where more arrivals may be found, or 0.
 	Arrivals uint64
-	// Statements counts the publishing statements whose arrivals were taken.
-	Statements int
+	// Arrived counts the notifications that were taken from the arrivals.
+	Arrived int
 	// Due says which lines have work, and when.
 	Due []Mark
 	// Unroutable are the notifications that failed.
@@ -150,16 +150,16 @@ func (b *batcher) takeUnrouted(floors [2]Mark, size int64) {
 }
 
 func (b *batcher) takeArrivals(from uint64) {
-	b.tx.Queue(`SELECT more, ids::text, statements, published_at, committed_at FROM distributor.take_arrivals($1, $2, $3)
+	b.tx.Queue(`SELECT more, ids::text, published_at, committed_at FROM distributor.take_arrivals($1, $2, $3, $4)
 		WHERE (SELECT distributor.try_lock_class($1))`,
-		b.Class.ID, from, b.size()).Query(func(rows pgx.Rows) error {
+		b.Class.ID, from, b.size(), b.Class.Digest).Query(func(rows pgx.Rows) error {
 		var more *uint64
-		var statements int
 		var s source
-		_, err := pgx.ForEachRow(rows, []any{&more, &s.ids, &statements, orZero{&s.publishedAt}, orZero{&s.AgeFrom}}, func() error {
-			if b.result.Statements += statements; more != nil {
+		_, err := pgx.ForEachRow(rows, []any{&more, &s.ids, orZero{&s.publishedAt}, orZero{&s.AgeFrom}}, func() error {
+			if more != nil {
 				b.result.Arrivals = *more
 			} else {
+				b.result.Arrived += s.ids.Len()
 				b.sources = append(b.sources, s)
 			}
 			return nil

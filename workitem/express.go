@@ -26,9 +26,9 @@ type Single struct {
 
 const claimSingleQuery = `WITH taken AS (
 		DELETE FROM distributor.arrivals a
-		WHERE distributor.try_lock_class($3) AND class_id = $3 AND xid = $4 AND size = 1 AND ids @> $5::bigint
+		WHERE distributor.try_lock_class($3) AND class_id = $3 AND xid = $4 AND size = 1 AND bound = $5::bigint + 1
 		  AND NOT EXISTS (SELECT FROM distributor.arrivals WHERE class_id = $3 AND xid = $4 OFFSET 1)
-		RETURNING ids, committed_at)
+		RETURNING distributor.ids_of(a) AS ids, committed_at)
 	INSERT INTO distributor.queue (class_id, channel, destination, batch_id, pending, size, age_from, newest_at, node_id, lease, claims, claimed_at)
 	SELECT $3, $6, $7, nextval('distributor.batch_ids'), ids, 1, committed_at, distributor.now(), $1, $2, 1, distributor.now() FROM taken
 	RETURNING id, batch_id, age_from, due_at`

@@ -32,8 +32,8 @@ type Waker struct {
 	Alarms
 	// lastFound is when arrivals were last found, in Unix nanoseconds.
 	lastFound atomic.Int64
-	// statements counts those batched since the last poll, which make gathering.
-	statements atomic.Int64
+	// batched counts the notifications since the last poll, which make gathering.
+	batched atomic.Int64
 	// gathering is added to the interval of polls.
 	gathering time.Duration
 	// busy is set from when notifications come fast until the polling ends, and
@@ -45,13 +45,15 @@ type Waker struct {
 const (
 	busyPoll = 5 * time.Millisecond
 	idlePoll = 50 * time.Millisecond
-	// Each statement in a batch puts off the next poll by gatherEach, because a
+	// Each notification in a batch puts off the next poll by gatherEach, because a
 	// batch has a fixed cost, which the publishers' own commits compete with.
 	gatherEach       = 250 * time.Microsecond
 	longestGathering = idlePoll - busyPoll
-	// busyRate notifications within busyWindow start polling, and a busyWindow
-	// without arrivals ends it.
-	busyRate   = 10
+	// Wake-ups that cost busyCost within busyWindow start polling, and a
+	// busyWindow without arrivals ends it. One that needs a batch costs
+	// batchCost, and one for a lone notification 1.
+	busyCost   = 10
+	batchCost  = 3
 	busyWindow = 20 * time.Millisecond
 	// relock is how often a node asks for the lock that another has.
 	relock = time.Second
@@ -67,8 +69,8 @@ func (s *Store) NewWaker(alarms Alarms) *Waker {
 // Found tells the Waker that a look found arrivals.
 func (w *Waker) Found() { w.lastFound.Store(time.Now().UnixNano()) }
 
-// Batched tells the Waker how many publishing statements a batch took.
-func (w *Waker) Batched(statements int) { w.statements.Add(int64(statements)) }
+// Batched tells the Waker how many notifications a batch took from the arrivals.
+func (w *Waker) Batched(count int) { w.batched.Add(int64(count)) }
 
 func (w *Waker) quietFor() time.Duration { return time.Since(time.Unix(0, w.lastFound.Load())) }
 
@@ -94,7 +96,7 @@ func (w *Waker) poll(ctx context.Context, length, quiet time.Duration) (stopped 
 		if min(w.quietFor(), time.Since(began)) > quiet+w.gathering {
 			return true
 		}
-		w.gathering = min(time.Duration(w.statements.Swap(0))*gatherEach, longestGathering)
+		w.gathering = min(time.Duration(w.batched.Swap(0))*gatherEach, longestGathering)
 	}
 	return false
 }
@@ -200,21 +202,19 @@ func (w *Waker) sleep(ctx context.Context, locker pgdb.Session) error {
 
 // listen passes on notifications.
 func (w *Waker) listen(ctx context.Context, listener pgdb.Session) error {
-	var arrivals int
+	var cost int
 	var since time.Time
 	for {
 		waiting, cancel := context.WithTimeout(ctx, keepAlive)
 		notification, err := listener.WaitForNotification(waiting)
 		for ; err == nil; notification, err = listener.WaitForNotification(waiting) {
 			if time.Since(since) > busyWindow {
-				since, arrivals = time.Now(), 0
+				since, cost = time.Now(), 0
 			}
 			if notification.Payload == "signal" {
 				w.Signal()
-			} else if arrivals++; arrivals < busyRate {
-				w.heard(ctx, listener, notification.Payload)
-			} else if !w.busy.Swap(true) {
-				nudge(w.rouse)
+			} else {
+				cost = w.heard(ctx, listener, notification.Payload, cost)
 			}
 		}
 		timedOut := waiting.Err() != nil
@@ -227,10 +227,22 @@ func (w *Waker) listen(ctx context.Context, listener pgdb.Session) error {
 	}
 }
 
-// heard acts on word of an arrival, unless polls will find it.
-func (w *Waker) heard(ctx context.Context, listener pgdb.Session, payload string) {
-	single, ok := parseSingle(payload)
-	if single.heardOn = listener; !w.busy.Load() && (!ok || !w.Single(ctx, single)) {
+// heard acts on word of an arrival, unless polls will find it, and adds its cost
+// to that of the window.
+func (w *Waker) heard(ctx context.Context, listener pgdb.Session, payload string, cost int) int {
+	single, lone := parseSingle(payload)
+	if single.heardOn = listener; lone {
+		cost++
+	} else {
+		cost += batchCost
+	}
+	switch {
+	case w.busy.Load():
+	case cost >= busyCost:
+		w.busy.Store(true)
+		nudge(w.rouse)
+	case !lone || !w.Single(ctx, single):
 		w.Look()
 	}
+	return cost
 }

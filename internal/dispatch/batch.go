@@ -86,7 +86,7 @@ func (d *Dispatcher) finishBatch(b batched) {
 	b.class.batching = false
 	if b.err == nil && !b.Busy {
 		b.class.arrived(b.Arrivals)
-		d.waker.Batched(b.Statements)
+		d.waker.Batched(b.Arrived)
 		d.mark(b.Due)
 		return
 	}

@@ -1,39 +1,44 @@
 -- What runs inside the publisher's transaction.
 
--- Its arguments are the class's id and, if the time of the commit matters to the
--- class, 'timed'.
+-- Each class has its own copy of the trigger function, because reading a
+-- trigger's arguments costs a publisher more than the rest of its PL/pgSQL.
 --
 -- A NOTIFY makes commits queue for one lock, so it is sent only while a node
 -- sleeps or is about to, which it shows by holding or awaiting the wake lock. A
 -- publisher that does not notify keeps that lock shared until it commits, and
 -- nodes poll for as long.
-CREATE OR REPLACE FUNCTION distributor.note_arrival() RETURNS trigger
+CREATE OR REPLACE FUNCTION distributor.define_note_arrival(class distributor.classes) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $define$
+BEGIN
+    EXECUTE format($template$
+CREATE OR REPLACE FUNCTION distributor.note_arrival_%1$s() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     lowest  bigint;
     highest bigint;
     total   bigint;
+    noted   boolean;
     ignored text;
 BEGIN
     -- Under load most statements add a few rows at most, and are spared a second query.
-    INSERT INTO distributor.arrivals (class_id, ids, size, timed)
-    SELECT TG_ARGV[0]::integer, int8multirange(int8range(notificationid, notificationid + 1)), 1, TG_NARGS > 1
-    FROM inserted WHERE NOT EXISTS (SELECT FROM inserted OFFSET 8);
+    INSERT INTO distributor.arrivals (class_id, timed, bound, size)
+    SELECT %1$s, %2$L, notificationid + 1, 1 FROM inserted WHERE NOT EXISTS (SELECT FROM inserted OFFSET 8);
     IF FOUND AND pg_try_advisory_xact_lock_shared(1684632436, 0) THEN
-        RETURN NULL;
+        -- NEW is null here, and unlike NULL is no expression to prepare.
+        RETURN NEW;
     END IF;
+    noted := FOUND;
 
     SELECT min(notificationid), max(notificationid), count(*) INTO lowest, highest, total FROM inserted;
     IF total = 0 THEN
-        RETURN NULL;
-    ELSIF total > 8 AND total <= highest - lowest THEN
+        RETURN NEW;
+    ELSIF NOT noted AND total > highest - lowest THEN
+        INSERT INTO distributor.arrivals (class_id, timed, bound, size) VALUES (%1$s, %2$L, highest + 1, total);
+    ELSIF NOT noted THEN
         -- Others drew ids meanwhile. Going by blocks bounds the memory of range_agg.
-        INSERT INTO distributor.arrivals (class_id, ids, size, timed)
-        SELECT TG_ARGV[0]::integer, range_agg(int8range(notificationid, notificationid + 1)), count(*), TG_NARGS > 1
+        INSERT INTO distributor.arrivals (class_id, timed, scattered, size)
+        SELECT %1$s, %2$L, range_agg(int8range(notificationid, notificationid + 1)), count(*)
         FROM inserted GROUP BY notificationid >> 12;
-    ELSIF total > 8 THEN
-        INSERT INTO distributor.arrivals (class_id, ids, size, timed)
-        VALUES (TG_ARGV[0]::integer, int8multirange(int8range(lowest, highest + 1)), total, TG_NARGS > 1);
     END IF;
 
     IF NOT pg_try_advisory_xact_lock_shared(1684632436, 0)
@@ -43,13 +48,23 @@ BEGIN
         -- Assignments, because PERFORM would start the executor.
         ignored := pg_notify('distributor', CASE
             WHEN total = 1 AND current_setting('distributor.named', true) IS DISTINCT FROM 'yes'
-            THEN concat_ws(' ', TG_ARGV[0], pg_current_xact_id(), lowest) ELSE 'arrival' END);
+            THEN concat_ws(' ', %1$s, pg_current_xact_id(), lowest) ELSE 'arrival' END);
         ignored := set_config('distributor.named', 'yes', true);
     END IF;
-    RETURN NULL;
+    RETURN NEW;
 END $$;
-COMMENT ON FUNCTION distributor.note_arrival IS 'Internal: records the ids that a statement added to a class table, and wakes a sleeping node.';
-REVOKE ALL ON FUNCTION distributor.note_arrival FROM PUBLIC;
+COMMENT ON FUNCTION distributor.note_arrival_%1$s IS 'Internal: records the ids that a statement added to a class table, and wakes a sleeping node.';
+REVOKE ALL ON FUNCTION distributor.note_arrival_%1$s FROM PUBLIC;
+$template$, class.id, class.timed);
+
+    -- Postgres parses a trigger's condition at every statement, so this waits until a class needs it.
+    IF class.timed AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'distributor.arrivals'::regclass AND tgname = 'note_late_commit') THEN
+        CREATE CONSTRAINT TRIGGER note_late_commit AFTER INSERT ON distributor.arrivals
+        DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.timed) EXECUTE FUNCTION distributor.note_late_commit();
+        ALTER TABLE distributor.arrivals ENABLE ALWAYS TRIGGER note_late_commit;
+    END IF;
+END $define$;
+COMMENT ON FUNCTION distributor.define_note_arrival IS 'Internal: creates or renews the function of a class table''s insert trigger.';
 
 CREATE OR REPLACE FUNCTION distributor.note_late_commit() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -62,13 +77,7 @@ END $$;
 COMMENT ON FUNCTION distributor.note_late_commit IS 'Internal: stamps an arrival whose transaction commits well after the insert.';
 REVOKE ALL ON FUNCTION distributor.note_late_commit FROM PUBLIC;
 
-DO $$ BEGIN
-    IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'distributor.arrivals'::regclass AND tgname = 'note_late_commit') THEN
-        CREATE CONSTRAINT TRIGGER note_late_commit AFTER INSERT ON distributor.arrivals
-        DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.timed) EXECUTE FUNCTION distributor.note_late_commit();
-        ALTER TABLE distributor.arrivals ENABLE ALWAYS TRIGGER note_late_commit;
-    END IF;
-END $$;
+SELECT distributor.define_note_arrival(c) FROM distributor.classes c;
 
 CREATE OR REPLACE FUNCTION distributor.note_truncate() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$

@@ -97,7 +97,6 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     home     text := (SELECT a.schema_name FROM distributor.applications a WHERE a.name = $1);
     relation text := format('%I.%I', home, lower($2));
-    timed    boolean := digest OR expires;
     stored   distributor.classes;
     field    record;
 BEGIN
@@ -108,7 +107,7 @@ BEGIN
         USING ERRCODE = 'DS001', TABLE = $2, SCHEMA = $1;
     END IF;
     IF to_regclass(relation) IS NOT NULL AND (stored.id IS NULL OR NOT EXISTS (
-        SELECT FROM pg_trigger WHERE tgrelid = to_regclass(relation) AND tgfoid = 'distributor.note_arrival'::regproc)) THEN
+        SELECT FROM pg_trigger WHERE tgrelid = to_regclass(relation) AND tgfoid = to_regproc('distributor.note_arrival_' || stored.id))) THEN
         RAISE '% already exists and was not created for this class; rename the class, or give the application its own Database/SchemaName', relation
         USING ERRCODE = 'DS001', TABLE = $2, SCHEMA = $1;
     END IF;
@@ -116,6 +115,11 @@ BEGIN
     IF stored.id IS NULL THEN
         INSERT INTO distributor.classes (application, name, schema_name, table_name)
         VALUES ($1, $2, home, lower($2)) RETURNING * INTO stored;
+    END IF;
+    -- A class that is timed stays so, since nodes may still run the definition before.
+    IF to_regclass(relation) IS NULL OR (digest OR expires) AND NOT stored.timed THEN
+        UPDATE distributor.classes c SET timed = c.timed OR $4 OR expires WHERE c.id = stored.id RETURNING * INTO stored;
+        PERFORM distributor.define_note_arrival(stored);
     END IF;
     IF to_regclass(relation) IS NULL THEN
         -- If the table was dropped, its ids are about to be used again.
@@ -126,17 +130,12 @@ BEGIN
         PERFORM distributor.prefer_lz4(relation::regclass);
         -- ALWAYS, because session_replication_role would skip an ordinary trigger.
         EXECUTE format('
+            CREATE TRIGGER distributor_arrival AFTER INSERT ON %1$s REFERENCING NEW TABLE AS inserted
+            FOR EACH STATEMENT EXECUTE FUNCTION distributor.note_arrival_%2$s();
             CREATE TRIGGER distributor_truncate AFTER TRUNCATE ON %1$s
             FOR EACH STATEMENT EXECUTE FUNCTION distributor.note_truncate(%2$s);
-            ALTER TABLE %1$s ENABLE ALWAYS TRIGGER distributor_truncate;
+            ALTER TABLE %1$s ENABLE ALWAYS TRIGGER distributor_arrival, ENABLE ALWAYS TRIGGER distributor_truncate;
             COMMENT ON TABLE %1$s IS ''Notifications: insert a row and it gets delivered.''', relation, stored.id);
-    END IF;
-    -- A class that is timed stays so, which spares a rollback the table's lock.
-    IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = to_regclass(relation) AND tgname = 'distributor_arrival' AND tgnargs > timed::integer) THEN
-        EXECUTE format('
-            CREATE OR REPLACE TRIGGER distributor_arrival AFTER INSERT ON %1$s REFERENCING NEW TABLE AS inserted
-            FOR EACH STATEMENT EXECUTE FUNCTION distributor.note_arrival(%2$s);
-            ALTER TABLE %1$s ENABLE ALWAYS TRIGGER distributor_arrival', relation, concat_ws(', ', stored.id, CASE WHEN timed THEN 'timed' END));
     END IF;
 
     FOR field IN

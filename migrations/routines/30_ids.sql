@@ -7,6 +7,11 @@ LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN (SELECT coalesce(sum(upper(r) - lower(r)), 0)::bigint FROM unnest(ids) r);
 COMMENT ON FUNCTION distributor.id_count IS 'Internal: how many ids a set holds.';
 
+CREATE OR REPLACE FUNCTION distributor.ids_of(arrival distributor.arrivals) RETURNS int8multirange
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN coalesce(arrival.scattered, int8multirange(int8range(arrival.bound - arrival.size, arrival.bound)));
+COMMENT ON FUNCTION distributor.ids_of IS 'Internal: the ids of an arrival.';
+
 CREATE OR REPLACE FUNCTION distributor.id_blocks(ids int8multirange) RETURNS TABLE (block bigint, ids int8multirange)
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 BEGIN ATOMIC

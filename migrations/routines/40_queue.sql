@@ -36,11 +36,11 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION distributor.find_arrivals IS 'Internal: which classes have new arrivals.';
 
--- Takes whole transactions, of about batch notifications in all. Each timed one
--- gives a row, and the others share one. A larger transaction moves to the queue
--- instead, to be cut from there. A last row without ids says where more may follow.
-CREATE OR REPLACE FUNCTION distributor.take_arrivals(class integer, floor xid8, batch integer)
-RETURNS TABLE (more xid8, ids int8multirange, statements bigint, published_at timestamptz, committed_at timestamptz)
+-- Takes whole transactions, of about batch notifications in all. They share a
+-- row, unless they are wanted apart or committed late. A larger transaction moves to
+-- the queue instead, to be cut from there. A last row without ids says where more may follow.
+CREATE OR REPLACE FUNCTION distributor.take_arrivals(class integer, floor xid8, batch integer, apart boolean)
+RETURNS TABLE (more xid8, ids int8multirange, published_at timestamptz, committed_at timestamptz)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- The transaction that fills the batch, if any does.
@@ -48,7 +48,7 @@ DECLARE
     large boolean;
 BEGIN
     -- One statement, so that a large transaction cannot commit between the count and the taking.
-    FOR last, large, ids, statements, published_at, committed_at IN
+    FOR last, large, ids, published_at, committed_at IN
         WITH filling AS MATERIALIZED (
             SELECT s.xid, (SELECT sum(a.size) FROM distributor.arrivals a WHERE a.class_id = class AND a.xid = s.xid) > batch AS too_large
             FROM (SELECT a.xid, sum(a.size) OVER (ORDER BY a.xid ROWS UNBOUNDED PRECEDING) AS total
@@ -58,16 +58,18 @@ BEGIN
             DELETE FROM distributor.arrivals a
             WHERE a.class_id = class AND a.xid BETWEEN floor AND coalesce((SELECT xid FROM filling), '18446744073709551615')
               AND a.xid IS DISTINCT FROM (SELECT xid FROM filling WHERE too_large)
-            RETURNING a.xid, a.ids, a.timed, a.published_at, a.committed_at
+            RETURNING a.xid, distributor.ids_of(a) AS ids, a.published_at, a.committed_at
         )
-        SELECT NULL::xid8, NULL::boolean, range_agg(t.r), count(*) FILTER (WHERE lower(t.r) = lower(t.ids)),
-               max(t.published_at), max(t.committed_at)
-        FROM (SELECT *, unnest(taken.ids) AS r FROM taken) t GROUP BY CASE WHEN t.timed THEN t.xid END
+        SELECT NULL::xid8, NULL::boolean, range_agg(t.r), max(t.published_at), max(t.committed_at)
+        FROM (SELECT *, unnest(taken.ids) AS r FROM taken) t
+        GROUP BY CASE WHEN apart OR t.xid IN (SELECT late.xid FROM taken late WHERE late.committed_at IS NOT NULL) THEN t.xid END
         UNION ALL
-        SELECT xid, too_large, NULL, 0, NULL, NULL FROM filling
+        SELECT xid, too_large, NULL, NULL, NULL FROM filling
     LOOP
         IF large THEN
-            WITH taken AS (DELETE FROM distributor.arrivals a WHERE a.class_id = class AND a.xid = last RETURNING a.*)
+            WITH taken AS (
+                DELETE FROM distributor.arrivals a WHERE a.class_id = class AND a.xid = last
+                RETURNING distributor.ids_of(a) AS ids, a.published_at, a.committed_at)
             INSERT INTO distributor.queue (class_id, bulk, pending, size, created_at, age_from)
             SELECT class, true, range_agg(r), sum(upper(r) - lower(r)), max(t.published_at), max(t.committed_at)
             FROM taken t, unnest(t.ids) r GROUP BY lower(r) >> 12 ORDER BY lower(r) >> 12;

@@ -39,9 +39,9 @@ DECLARE
 BEGIN
     PERFORM distributor.lock_class($1);
     WITH hit AS (
-        SELECT a.ctid, a.ids * $2 AS ids FROM distributor.arrivals a WHERE a.class_id = $1 AND a.ids && $2
+        SELECT a.ctid, distributor.ids_of(a) * $2 AS ids FROM distributor.arrivals a WHERE a.class_id = $1 AND distributor.ids_of(a) && $2
     ), taken AS (
-        UPDATE distributor.arrivals a SET ids = a.ids - hit.ids, size = a.size - distributor.id_count(hit.ids)
+        UPDATE distributor.arrivals a SET scattered = distributor.ids_of(a) - hit.ids, size = a.size - distributor.id_count(hit.ids)
         FROM hit WHERE a.ctid = hit.ctid
     )
     INSERT INTO distributor.queue (class_id, pending, size)

@@ -54,7 +54,7 @@ SELECT q.class_id, q.id AS queue_id, nullif(q.channel, '') AS channel, q.due_at,
        q.retries > 0 OR q.backing_off_since IS NOT NULL AS retrying, q.deferred, q.cancelling
 FROM distributor.queue q
 UNION ALL
-SELECT a.class_id, NULL, NULL, a.published_at, a.ids, a.size, false, '{}', NULL FROM distributor.arrivals a;
+SELECT a.class_id, NULL, NULL, a.published_at, distributor.ids_of(a), a.size, false, '{}', NULL FROM distributor.arrivals a;
 COMMENT ON VIEW distributor.unfinished_rows IS 'Internal: the queue and the arrivals as one.';
 
 -- It has to be small where it is called, since that is once for each class in

@@ -1,7 +1,7 @@
 -- A notification is a row of its class table, written once and never updated.
 -- Its id is at every moment in exactly one of three places:
 --
---   arrivals.ids            committed, and not yet seen by a node
+--   arrivals                committed, and not yet seen by a node
 --   queue.pending           waiting to be routed, or part of a work item
 --   outcomes.ids            finished: status is set, and it is not superseded
 --
@@ -32,6 +32,8 @@ CREATE TABLE distributor.classes (
     -- [{"name": "OrderId", "type": "integer"}], as last applied.
     fields          jsonb NOT NULL DEFAULT '[]',
     digest          boolean NOT NULL DEFAULT false,
+    -- It has ever expired or made digests, for which the time of a commit counts.
+    timed           boolean NOT NULL DEFAULT false,
     -- The only channel that the class can use, if there is just one.
     default_channel text,
     -- When its digests last closed.
@@ -92,11 +94,13 @@ COMMENT ON TABLE distributor.suppressions IS 'Addresses that get nothing more on
 CREATE TABLE distributor.arrivals (
     class_id     integer NOT NULL,
     xid          xid8 NOT NULL DEFAULT pg_current_xact_id(),
-    ids          int8multirange NOT NULL,
+    -- Its ids are the size that come just below bound, unless scattered lists them:
+    -- a publisher would pay for making a range. The function ids_of reads both.
+    bound        bigint,
     size         bigint NOT NULL,
+    scattered    int8multirange,
     published_at timestamptz NOT NULL DEFAULT distributor.now(),
-    -- Whether its class expires or makes digests, for which the time of the commit
-    -- counts. If so, committed_at is set if that came well after the insert.
+    -- If its class is timed, committed_at is set when that came well after the insert.
     timed        boolean NOT NULL,
     committed_at timestamptz
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000, vacuum_truncate = false);
