@@ -1,15 +1,12 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"math/rand/v2"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/sync/errgroup"
 )
 
 // figure is one number from one run. Its name ends with its unit.
@@ -26,6 +23,7 @@ const (
 	p99Figure       = "p99, ms"
 	cpuFigure       = "% of a core"
 	soakFigure      = "last tenth, % of first"
+	evenSoakFigure  = "the same at equal machine speed, %"
 	libxsltFigure   = "times libxslt"
 	oneStatusFigure = "one status, ms"
 	explainFigure   = "explain, ms"
@@ -177,47 +175,6 @@ func measureBusyLatency(t *trial) ([]figure, error) {
 		return nil, err
 	}
 	return t.latencies(commits, t.size)
-}
-
-// measureSoak has every writer commit single rows as fast as it can while a
-// snapshot stays open, and compares what arrives in the first and last tenths.
-func measureSoak(t *trial) ([]figure, error) {
-	snapshot, err := t.db.BeginTx(t.ctx, pgx.TxOptions{IsoLevel: pgx.RepeatableRead})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = snapshot.Rollback(context.Background()) }()
-	if _, err := snapshot.Exec(t.ctx, "SELECT pg_current_xact_id()"); err != nil {
-		return nil, err
-	}
-	var published atomic.Int64
-	var load errgroup.Group
-	start, tenth := time.Now(), time.Duration(t.size)*time.Second/10
-	for range writers {
-		load.Go(func() (err error) {
-			for err == nil && time.Since(start) < 10*tenth {
-				err = t.system.insert(nil, int(published.Add(1)-1))
-			}
-			return err
-		})
-	}
-	var arrived [11]int
-	for i := 1; i <= 10 && err == nil; i++ {
-		if err = t.sleep(time.Until(start.Add(time.Duration(i) * tenth))); err == nil {
-			arrived[i], err = t.receiver.await(0)
-		}
-	}
-	if err := errors.Join(err, load.Wait()); err != nil {
-		return nil, err
-	}
-	n := int(published.Load())
-	if err := t.finish(n); err != nil {
-		return nil, err
-	}
-	return []figure{
-		{rateFigure, float64(arrived[10]) / float64(t.size)},
-		{soakFigure, 100 * float64(arrived[10]-arrived[9]) / float64(arrived[1])},
-	}, t.verify(n, 0)
 }
 
 // measureIdleCPU counts the node and every process of the PostgreSQL server.

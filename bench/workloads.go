@@ -104,6 +104,7 @@ var (
 	files = scenario{protocol: file, connections: 1, payload: orders, publish: inChunks}
 
 	oneStatement = hooks.with(func(s *scenario) { s.publish = insertSelect })
+	singleRows   = hooks.with(func(s *scenario) { s.publish, s.cooldown = rowByRow, 100*time.Millisecond })
 	halfFailing  = hooks.with(func(s *scenario) { s.failHalf, s.protocolXML = true, oneAttemptEach })
 )
 
@@ -147,8 +148,9 @@ var workloads = []workload{
 	{"relay", "Mail to a relay 20 ms away", table, 3_000, sending, measureRate, []target{timesRiver(3.5)},
 		mails.with(func(s *scenario) { s.connections, s.roundTrip = 10, 20*time.Millisecond })},
 	{"file", "Bulk to a file (River: empty job)", table, 300_000, allSides, measureRate, []target{timesRiver(10), tenthOfRiversWAL}, files},
-	{"single", "One row per transaction, 8 writers", table, 40_000, allSides, measureRate, []target{timesRiver(2.5)},
-		hooks.with(func(s *scenario) { s.publish, s.cooldown = rowByRow, 100*time.Millisecond })},
+	{"single", "One row per transaction, 8 writers", table, 40_000, allSides, measureRate, []target{timesRiver(2.5)}, singleRows},
+	{"single-expiring", "The same, with an ExpirationAge", table, 40_000, withRiver, measureRate, nil,
+		singleRows.with(func(s *scenario) { s.classXML = "<ExpirationAge>PT1H</ExpirationAge>" })},
 	{"latency", "Commit to receiver when idle", table, 500, withRiver, measureIdleLatency, []target{belowRiver(medianFigure), belowRiver(p99Figure)}, hooks},
 	{"latency-busy", "Commit to receiver beside a bulk send", table, 1_000_000, oursAlone, measureBusyLatency, []target{under(p99Figure, 100)},
 		oneStatement.with(func(s *scenario) { s.classes = 1 })},
@@ -173,9 +175,6 @@ var workloads = []workload{
 	path("mail-xslt", "Mail from a stylesheet", 10_000, mails.with(func(s *scenario) { s.xslt = true })),
 	heavyPath("file-wide", "File, 60 fields", 5_000, files.carrying(wideRows)),
 	heavyPath("file-huge", "File, 100 KB", 300, files.carrying(hugeText)),
-	heavyPath("single-expiring", "One row per transaction, with an ExpirationAge", 4_000, hooks.publishedBy(rowByRow).with(func(s *scenario) {
-		s.classXML = "<ExpirationAge>PT1H</ExpirationAge>"
-	})),
 	path("small-transactions", "Transactions of 20 rows, 8 writers", 20_000, hooks.publishedBy(inTwenties)),
 	heavyPath("http-single", "HTTP publishing, one a request, 8 clients", 2_000, hooks.publishedBy(overHTTP(1, writers))),
 	heavyPath("http-many", "HTTP publishing, one a request, 64 clients", 5_000, hooks.publishedBy(overHTTP(1, 64))),

@@ -9,17 +9,12 @@ import (
 	"pgregory.net/rapid"
 
 	"distributor/internal/idset"
+	"distributor/migrations"
 )
 
 // However statements are sized and scattered, each id is taken once, and with its whole transaction.
 func TestArrivalsAreTakenInWholeTransactions(t *testing.T) {
-	db := applied(t)
-	for seed := range 40 {
-		rapid.Custom(func(t *rapid.T) bool {
-			takeArrivals(t, db)
-			return true
-		}).Example(seed)
-	}
+	applied(t).withSeeds(40, takeArrivals)
 }
 
 func takeArrivals(t *rapid.T, db database) {
@@ -72,4 +67,31 @@ func takeArrivals(t *rapid.T, db database) {
 	queued := idset.Union(large...)
 	db.want(`SELECT (SELECT count(*) FROM distributor.arrivals), coalesce(sum(upper(r) - lower(r)), 0), coalesce(range_agg(r), '{}')
 		FROM distributor.queue, unnest(pending) r WHERE bulk`, "0|"+strconv.Itoa(queued.Len())+"|"+queued.String())
+}
+
+// An id that no range can hold must fail its publisher, and not the node that reads it.
+func TestTheLargestIdIsRefused(t *testing.T) {
+	db := applied(t)
+	for _, count := range []int{1, 20} {
+		db.refuses(fmt.Sprintf(`INSERT INTO shop.Order (NotificationId) OVERRIDING SYSTEM VALUE
+			SELECT 9223372036854775807 - n FROM generate_series(0, %d) n`, count-1), "out of range")
+	}
+}
+
+func TestNewRoutinesRenewTheTriggerOfEveryClass(t *testing.T) {
+	db := applied(t)
+	db.exec(`CREATE OR REPLACE FUNCTION distributor.note_arrival_2() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+		DELETE FROM distributor.migrations WHERE name LIKE 'routines/%'`)
+	db.exec(migrations.Script())
+	db.want(`INSERT INTO shop.News DEFAULT VALUES; SELECT class_id, timed, distributor.ids_of(a) FROM distributor.arrivals a`, "2|t|{[1,2)}")
+}
+
+func TestALateTransactionIsTakenApartAndWhole(t *testing.T) {
+	db := applied(t)
+	const insert = `INSERT INTO shop.Order DEFAULT VALUES;`
+	for _, transaction := range []string{insert, insert + insert, insert} {
+		db.exec(transaction)
+	}
+	db.exec(`UPDATE distributor.arrivals a SET committed_at = now() WHERE distributor.ids_of(a) = '{[2,3)}'`)
+	db.want(`SELECT ids, committed_at IS NOT NULL FROM distributor.take_arrivals(1, '1', 100, false) ORDER BY 2`, "{[1,2),[4,5)}|f; {[2,4)}|t")
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"pgregory.net/rapid"
 
 	"distributor/internal/pgtest"
 	"distributor/migrations"
@@ -34,13 +35,23 @@ const definition = `
 		'[{"channel": "Mail", "protocol": "SMTP", "destination": "relay:25"}, {"channel": "Hook", "protocol": "Webhook", "destination": ""}]');
 	SELECT distributor.define_class('Shop', 'News', '[]', true, '[{"channel": "Mail", "protocol": "SMTP", "destination": "relay:25"}]');
 	SELECT distributor.define_class('Bank', 'Alert', '[]', false, '[{"channel": "Mail", "protocol": "SMTP", "destination": "relay:25"}]');
-	SELECT distributor.refresh_views();`
+	SELECT distributor.refresh_views(), distributor.watch_commits();`
 
 func applied(t *testing.T) database {
 	t.Parallel()
 	db := connect(t, pgtest.New(t))
 	db.exec(migrations.Script() + definition)
 	return db
+}
+
+// withSeeds checks a property on the first n seeds, so that every run is the same.
+func (db database) withSeeds(n int, property func(*rapid.T, database)) {
+	for seed := range n {
+		rapid.Custom(func(t *rapid.T) bool {
+			property(t, db)
+			return true
+		}).Example(seed)
+	}
 }
 
 func connect(t *testing.T, url string) database {

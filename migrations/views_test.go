@@ -123,13 +123,7 @@ func TestExplainAndWorkItemsSayWhyWorkWaits(t *testing.T) {
 
 // Whatever is done to them, each notification has one row, and the stored counts agree.
 func TestStatusesFollowAModel(t *testing.T) {
-	db := applied(t)
-	for seed := range 6 {
-		rapid.Custom(func(t *rapid.T) bool {
-			followModel(t, db)
-			return true
-		}).Example(seed)
-	}
+	applied(t).withSeeds(6, followModel)
 }
 
 func followModel(t *rapid.T, db database) {

@@ -59,16 +59,16 @@ func (c *previewCommand) Run(ctx context.Context, db *database) (err error) {
 	} else if err != nil {
 		return err
 	}
-	return c.print(drafts)
+	return c.print(name, drafts)
 }
 
 // print writes the bodies as they are, each ending in a line break.
-func (c *previewCommand) print(drafts []deliver.Draft) error {
+func (c *previewCommand) print(name string, drafts []deliver.Draft) error {
 	out := bufio.NewWriter(os.Stdout)
 	var problems []error
 	for i, draft := range drafts {
 		if draft.Problem != "" {
-			problems = append(problems, fmt.Errorf("%s: row %d: %s", c.File, draft.IDs[0], printable(draft.Problem)))
+			problems = append(problems, fmt.Errorf("%s: row %d: %s", name, draft.IDs[0], printable(draft.Problem)))
 			continue
 		}
 		var text strings.Builder

@@ -159,7 +159,10 @@ func TestAddingAFieldAndRollingBackUnderLoadLosesNothing(t *testing.T) {
 			}
 		})
 	}
-	for _, class := range []h.Class{fields("N int", "Extra text"), {}, fields("N bigint", "Extra text"), {}} {
+	// This one locks the arrivals too, which must not deadlock with a publisher.
+	expiring := fields("N bigint", "Extra text")
+	expiring.XML = "<ExpirationAge>PT1H</ExpirationAge>"
+	for _, class := range []h.Class{fields("N int", "Extra text"), {}, expiring, {}} {
 		w.Define(h.Definition{Channels: []h.Channel{h.Webhook(r.URL)}, Classes: []h.Class{class}})
 		w.Apply()
 		for _, node := range nodes {

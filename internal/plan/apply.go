@@ -44,7 +44,7 @@ func (p *Plan) Script() string {
 		fmt.Fprintf(&script, "SELECT distributor.define_class(%s, %s,\n    fields => %s,\n    digest => %t, routes => %s, expires => %t);\n",
 			literal(class.Application.Name), literal(class.Name), literal(class.fieldsJSON()), class.Digest, literal(class.routesJSON()), class.ExpirationAge > 0)
 	}
-	script.WriteString("SELECT distributor.refresh_views();\n")
+	script.WriteString("SELECT distributor.refresh_views();\nSELECT distributor.watch_commits();\n")
 	return script.String()
 }
 

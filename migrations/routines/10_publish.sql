@@ -1,7 +1,7 @@
 -- What runs inside the publisher's transaction.
 
--- Each class has its own copy of the trigger function, because reading a
--- trigger's arguments costs a publisher more than the rest of its PL/pgSQL.
+-- Each class has its own copy of the trigger function, because constants cost a
+-- publisher less than a trigger's arguments.
 --
 -- A NOTIFY makes commits queue for one lock, so it is sent only while a node
 -- sleeps or is about to, which it shows by holding or awaiting the wake lock. A
@@ -56,15 +56,10 @@ END $$;
 COMMENT ON FUNCTION distributor.note_arrival_%1$s IS 'Internal: records the ids that a statement added to a class table, and wakes a sleeping node.';
 REVOKE ALL ON FUNCTION distributor.note_arrival_%1$s FROM PUBLIC;
 $template$, class.id, class.timed);
-
-    -- Postgres parses a trigger's condition at every statement, so this waits until a class needs it.
-    IF class.timed AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'distributor.arrivals'::regclass AND tgname = 'note_late_commit') THEN
-        CREATE CONSTRAINT TRIGGER note_late_commit AFTER INSERT ON distributor.arrivals
-        DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.timed) EXECUTE FUNCTION distributor.note_late_commit();
-        ALTER TABLE distributor.arrivals ENABLE ALWAYS TRIGGER note_late_commit;
-    END IF;
 END $define$;
 COMMENT ON FUNCTION distributor.define_note_arrival IS 'Internal: creates or renews the function of a class table''s insert trigger.';
+
+SELECT distributor.define_note_arrival(c) FROM distributor.classes c;
 
 CREATE OR REPLACE FUNCTION distributor.note_late_commit() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
@@ -77,7 +72,20 @@ END $$;
 COMMENT ON FUNCTION distributor.note_late_commit IS 'Internal: stamps an arrival whose transaction commits well after the insert.';
 REVOKE ALL ON FUNCTION distributor.note_late_commit FROM PUBLIC;
 
-SELECT distributor.define_note_arrival(c) FROM distributor.classes c;
+-- Postgres parses a trigger's condition at every statement, so this one is made
+-- only once a class needs it. Call it last: a publisher locks its class table and
+-- then the arrivals, and the other order would deadlock with it.
+CREATE OR REPLACE FUNCTION distributor.watch_commits() RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF EXISTS (SELECT FROM distributor.classes WHERE timed)
+       AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'distributor.arrivals'::regclass AND tgname = 'note_late_commit') THEN
+        CREATE CONSTRAINT TRIGGER note_late_commit AFTER INSERT ON distributor.arrivals
+        DEFERRABLE INITIALLY DEFERRED FOR EACH ROW WHEN (NEW.timed) EXECUTE FUNCTION distributor.note_late_commit();
+        ALTER TABLE distributor.arrivals ENABLE ALWAYS TRIGGER note_late_commit;
+    END IF;
+END $$;
+COMMENT ON FUNCTION distributor.watch_commits IS 'Internal: has the late commits of timed classes stamped.';
 
 CREATE OR REPLACE FUNCTION distributor.note_truncate() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
