@@ -37,7 +37,7 @@ func check(t *testing.T, err error) {
 // A trial fails unless every id arrives, so this checks the senders and the receivers against each other.
 func TestRiverAndTheBareLoopsDeliverEverything(t *testing.T) {
 	o := options{
-		workloads: "webhook,mail,relay,file,https,smtps", sides: "river,ceiling",
+		workloads: "webhook,mail,relay,file,https,smtps,mail-long-text,http-single", sides: "river,ceiling",
 		runs: 1, scale: 1, size: 20, timeout: time.Minute, verbose: true,
 	}
 	plan, err := makePlan(o)

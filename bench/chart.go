@@ -23,11 +23,11 @@ text { font: 13px system-ui, sans-serif; fill: #1f2328 }
 <rect x="648" y="16" width="12" height="12" class="river"/><text x="666" y="26">River</text>
 `
 
-// drawChart draws a pair of bars for each rate that both sides have.
+// drawChart draws a pair of bars for each rate of the table that both sides have.
 func drawChart(path string, plan []*result) error {
 	const width, top, rowHeight, left, longest = 720, 64, 50, 270, 310
 	compared := slices.DeleteFunc(slices.Clone(plan), func(r *result) bool {
-		return math.IsNaN(r.median(ours, rateFigure) + r.median(rival, rateFigure))
+		return r.group == sweep || math.IsNaN(r.median(ours, rateFigure)+r.median(rival, rateFigure))
 	})
 	if len(compared) == 0 {
 		return errors.New("the chart needs a rate from both ours and river")

@@ -31,12 +31,22 @@ type order struct {
 	OrderId      int
 	CustomerName string
 	Total        float64
+	Note         string `json:",omitempty"`
 }
 
 var customers = []string{"Ada Lovelace", "Grace Hopper", "Alan Turing", "Edsger Dijkstra", "Barbara Liskov"}
 
 func orderNumber(seq int) order {
-	return order{seq, 1000 + seq%1_000_000, customers[seq%len(customers)], float64(100+seq%50_000) / 100}
+	return order{Seq: seq, OrderId: 1000 + seq%1_000_000, CustomerName: customers[seq%len(customers)], Total: float64(100+seq%50_000) / 100}
+}
+
+// order returns notification seq as River carries it, which is whole unless the rows are wide.
+func (p payload) order(seq int) order {
+	o := orderNumber(seq)
+	if last := p.fields[len(p.fields)-1]; last.name == "Note" {
+		o.Note, _ = last.value(seq).(string)
+	}
+	return o
 }
 
 var orders = payload{

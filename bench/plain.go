@@ -39,7 +39,7 @@ func measurePlain(t *trial) ([]figure, error) {
 	return nil, fmt.Errorf("the table has %d rows, not %d", stored, t.size)
 }
 
-// servePlain is the least that an endpoint could do: it inserts the order of each request.
+// servePlain is the least that an endpoint could do: it publishes the order of each request.
 func (t *trial) servePlain(listener net.Listener) {
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var o order

@@ -102,12 +102,12 @@ func overHTTP(perRequest, clients int) publisher {
 			return nil, err
 		}
 		address := free.Addr().String()
-		if t.side == plain {
+		var token string
+		if t.side != ours {
 			t.servePlain(free)
-		} else if err := errors.Join(free.Close(), t.startNodes("--listen", address)); err != nil {
-			return nil, err
+		} else if err = errors.Join(free.Close(), t.startNodes("--listen", address)); err == nil {
+			token, err = t.command("token", "create", "bench")
 		}
-		token, err := t.command("token", "create", "bench")
 		client := &fasthttp.HostClient{Addr: address, ReadTimeout: time.Minute}
 		t.onClose(client.CloseIdleConnections)
 		return func() error {

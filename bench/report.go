@@ -171,12 +171,13 @@ func printSweep(w io.Writer, plan []*result) {
 			before, after := small.median(ours, name), large.median(ours, name)
 			if name == rateFigure {
 				rates = append(rates, []string{small.name, small.title, size, number(before), number(after), times(before / after),
-					times(after / riverWebhooks), number(large.median(ceiling, name)), times(distance(large)), number(large.median(plain, name))})
+					times(after / riverWebhooks), number(large.median(ceiling, name)), times(distance(large)), number(large.median(plain, name)),
+					number(large.median(rival, name))})
 			} else {
 				lookups = append(lookups, []string{name, size, number(before), number(after), times(after / before)})
 			}
 		}
 	}
-	printRows(w, "Name|Path|Size|A second|At 10× size|Cost each|To River's webhooks|Ceiling|Distance|Storing alone", rates)
+	printRows(w, "Name|Path|Size|A second|At 10× size|Cost each|To River's webhooks|Ceiling|Distance|Storing alone|River", rates)
 	printRows(w, "Diagnostic|Size|Time|At 10× size|Growth", lookups)
 }

@@ -33,6 +33,7 @@ type riverConfig struct {
 	Destination string
 	Connections int
 	Cooldown    time.Duration
+	Template    string
 }
 
 func (c riverConfig) tuned() *river.Config {
@@ -46,7 +47,7 @@ func (c riverConfig) tuned() *river.Config {
 
 // riverSystem publishes to River.
 type riverSystem struct {
-	ctx    context.Context
+	*trial
 	client *river.Client[pgx.Tx]
 }
 
@@ -59,7 +60,7 @@ func startRiver(t *trial) (system, error) {
 	if _, err := migrator.Migrate(t.ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return nil, err
 	}
-	config := riverConfig{t.url, t.protocol, t.destination(), t.connections, cmp.Or(t.cooldown, 2*time.Millisecond)}
+	config := riverConfig{t.url, t.protocol, t.destination(), t.connections, cmp.Or(t.cooldown, 2*time.Millisecond), t.payload.template}
 	cmd, err := roleCommand("river", config)
 	if err != nil {
 		return nil, err
@@ -70,13 +71,13 @@ func startRiver(t *trial) (system, error) {
 	}
 	t.workers = []*process{worker}
 	client, err := river.NewClient(driver, config.tuned())
-	return riverSystem{t.ctx, client}, err
+	return riverSystem{t, client}, err
 }
 
 func (r riverSystem) insertMany(from, to int) error {
 	jobs := make([]river.InsertManyParams, to-from)
 	for i := range jobs {
-		jobs[i].Args = orderNumber(from + i)
+		jobs[i].Args = r.payload.order(from + i)
 	}
 	_, err := r.client.InsertManyFast(r.ctx, jobs)
 	return err
@@ -84,9 +85,9 @@ func (r riverSystem) insertMany(from, to int) error {
 
 func (r riverSystem) insert(tx pgx.Tx, seq int) (err error) {
 	if tx == nil {
-		_, err = r.client.Insert(r.ctx, orderNumber(seq), nil)
+		_, err = r.client.Insert(r.ctx, r.payload.order(seq), nil)
 	} else {
-		_, err = r.client.InsertTx(r.ctx, tx, orderNumber(seq), nil)
+		_, err = r.client.InsertTx(r.ctx, tx, r.payload.order(seq), nil)
 	}
 	return err
 }
@@ -158,7 +159,7 @@ func riverWebhooks(c riverConfig) func(context.Context, order) error {
 }
 
 func riverMail(c riverConfig) func(context.Context, order) error {
-	body := template.Must(template.New("").Parse(orders.template))
+	body := template.Must(template.New("").Parse(c.Template))
 	pool := make(chan *smtp.Client, c.Connections) // nil stands for one that is not dialled yet
 	for range c.Connections {
 		pool <- nil

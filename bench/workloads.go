@@ -137,6 +137,13 @@ func heavyPath(name, title string, size int, s scenario) workload {
 	return w
 }
 
+// rivalledPath is a heavy path that River runs too, since it can fall behind River's plain webhooks.
+func rivalledPath(name, title string, size int, s scenario) workload {
+	w := path(name, title, size, s)
+	w.sides = allSides
+	return w
+}
+
 func slowReceiver(nodes int) workload {
 	return path(fmt.Sprintf("nodes-%d", nodes), fmt.Sprintf("%d × 10 connections to a receiver 20 ms away", nodes), 500*nodes,
 		hooks.with(func(s *scenario) { s.nodes, s.connections, s.roundTrip = nodes-1, 10, 20*time.Millisecond }))
@@ -165,19 +172,19 @@ var workloads = []workload{
 
 	path("plain", "Webhooks", 20_000, hooks),
 	heavyPath("wide", "Webhooks, 60 fields", 5_000, hooks.carrying(wideRows)),
-	heavyPath("long-text", "Webhooks, 8 KB of text", 2_000, hooks.carrying(longText)),
+	rivalledPath("long-text", "Webhooks, 8 KB of text", 2_000, hooks.carrying(longText)),
 	path("non-ascii", "Webhooks, non-ASCII", 10_000, hooks.carrying(nonASCII)),
-	heavyPath("huge", "Webhooks, 100 KB", 300, hooks.carrying(hugeText)),
+	rivalledPath("huge", "Webhooks, 100 KB", 300, hooks.carrying(hugeText)),
 	heavyPath("mail-wide", "Mail, 60 fields", 5_000, mails.carrying(wideRows)),
-	heavyPath("mail-long-text", "Mail, 8 KB of text", 2_000, mails.carrying(longText)),
+	rivalledPath("mail-long-text", "Mail, 8 KB of text", 2_000, mails.carrying(longText)),
 	path("mail-non-ascii", "Mail, non-ASCII", 10_000, mails.carrying(nonASCII)),
-	heavyPath("mail-huge", "Mail, 100 KB", 300, mails.carrying(hugeText)),
+	rivalledPath("mail-huge", "Mail, 100 KB", 300, mails.carrying(hugeText)),
 	path("mail-xslt", "Mail from a stylesheet", 10_000, mails.with(func(s *scenario) { s.xslt = true })),
 	heavyPath("file-wide", "File, 60 fields", 5_000, files.carrying(wideRows)),
-	heavyPath("file-huge", "File, 100 KB", 300, files.carrying(hugeText)),
+	rivalledPath("file-huge", "File, 100 KB", 300, files.carrying(hugeText)),
 	path("small-transactions", "Transactions of 20 rows, 8 writers", 20_000, hooks.publishedBy(inTwenties)),
-	heavyPath("http-single", "HTTP publishing, one a request, 8 clients", 2_000, hooks.publishedBy(overHTTP(1, writers))),
-	heavyPath("http-many", "HTTP publishing, one a request, 64 clients", 5_000, hooks.publishedBy(overHTTP(1, 64))),
+	rivalledPath("http-single", "HTTP publishing, one a request, 8 clients", 2_000, singleRows.publishedBy(overHTTP(1, writers))),
+	rivalledPath("http-many", "HTTP publishing, one a request, 64 clients", 5_000, singleRows.publishedBy(overHTTP(1, 64))),
 	path("http-bulk", "HTTP publishing, 1,000 a request", 20_000, hooks.publishedBy(overHTTP(1000, 1))),
 	path("send-jsonl", "send, JSON Lines", 20_000, hooks.publishedBy(sendCommand("jsonl"))),
 	path("send-csv", "send, CSV", 20_000, hooks.publishedBy(sendCommand("csv"))),
