@@ -15,7 +15,7 @@ func (e *Engine) upkeep(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(next):
+		case <-time.After(schedule.OnIdleTick(time.Now(), next)):
 		}
 		next = upkeepEvery
 		if err := e.store.Housekeep(ctx); err != nil && ctx.Err() == nil {

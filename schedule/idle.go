@@ -2,9 +2,17 @@ package schedule
 
 import "time"
 
-// IdleTick is the interval of what an idle node does to keep watch.
+// IdleTick is the interval of what an idle node does to keep watch. All who keep
+// watch share its ticks, because waking a process costs more than what they then do.
 const IdleTick = 800 * time.Millisecond
 
-// UntilIdleTick returns the wait for the next tick. All who keep watch share it,
-// because waking the process costs more than anything that they do.
-func UntilIdleTick(now time.Time) time.Duration { return now.Truncate(IdleTick).Add(IdleTick).Sub(now) }
+// UntilIdleTick returns the wait for the next tick.
+func UntilIdleTick(now time.Time) time.Duration { return OnIdleTick(now, IdleTick) }
+
+// OnIdleTick shortens a wait to end on the last tick within it, if there is one.
+func OnIdleTick(now time.Time, wait time.Duration) time.Duration {
+	if shorter := now.Add(wait).Truncate(IdleTick).Sub(now); shorter > 0 {
+		return shorter
+	}
+	return wait
+}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"distributor/internal/pgdb"
+	"distributor/schedule"
 )
 
 // Alarms are what a [Waker] calls.
@@ -161,7 +162,7 @@ func ask[Answer bool | string](ctx context.Context, session pgdb.Session, query 
 // sleep has publishers notify, except while that is too much for them.
 func (w *Waker) sleep(ctx context.Context, locker pgdb.Session) error {
 	for locked := false; ; {
-		wait := keepAlive
+		wait := schedule.OnIdleTick(time.Now(), keepAlive)
 		if locked {
 			if _, err := ask[bool](ctx, locker, `SELECT true`); err != nil {
 				return err
@@ -179,7 +180,7 @@ func (w *Waker) sleep(ctx context.Context, locker pgdb.Session) error {
 				// The node that has the lock may let go of it at any moment.
 				wait = idlePoll
 			case !locked:
-				wait = relock
+				wait = schedule.OnIdleTick(time.Now(), relock)
 			}
 		}
 
@@ -205,7 +206,7 @@ func (w *Waker) listen(ctx context.Context, listener pgdb.Session) error {
 	var cost int
 	var since time.Time
 	for {
-		waiting, cancel := context.WithTimeout(ctx, keepAlive)
+		waiting, cancel := context.WithTimeout(ctx, schedule.OnIdleTick(time.Now(), keepAlive))
 		notification, err := listener.WaitForNotification(waiting)
 		for ; err == nil; notification, err = listener.WaitForNotification(waiting) {
 			if time.Since(since) > busyWindow {

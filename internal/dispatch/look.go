@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"distributor/internal/plan"
+	"distributor/schedule"
 	"distributor/workitem"
 )
 
@@ -105,7 +106,8 @@ func (d *Dispatcher) survey(ctx context.Context, lines bool) {
 		d.waker.Found()
 	}
 	if lines {
-		d.surveyAt = time.Now().Add(d.quantum)
+		now := time.Now()
+		d.surveyAt = now.Add(schedule.OnIdleTick(now, d.quantum))
 		for _, l := range d.lines {
 			l.floor.At, l.due = began.Add(-floorSlack), time.Time{}
 		}
