@@ -3,6 +3,7 @@ package delivery
 import (
 	"slices"
 	"testing"
+	"time"
 
 	h "distributor/integration/harness"
 )
@@ -26,6 +27,29 @@ func TestNodeLooksForWorkThatDidNotWakeIt(t *testing.T) {
 	for n := 1; n <= 5; n++ {
 		w.Exec(`SET LOCAL distributor.notify = off; INSERT INTO app.Note (N) VALUES (1)`)
 		w.AwaitStatuses(h.Counts{"delivered": n})
+	}
+}
+
+// A lone node at rest no longer looks through the queue by itself, except twice a minute.
+func TestANodeAtRestStillFindsWork(t *testing.T) {
+	t.Parallel()
+	for name, sql := range map[string]string{
+		"replay":      `SELECT distributor.replay(everything => true, status => 'delivered')`,
+		"unannounced": `SET LOCAL distributor.notify = off; INSERT INTO app.Note (N) VALUES (2)`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := h.NewReceiver(t, nil)
+			w := h.Setup(t, h.Webhook(r.URL), h.Class{})
+			w.Start()
+			publish(w, 1, 1)
+			w.AwaitStatuses(h.Counts{"delivered": 1})
+			time.Sleep(6 * time.Second)
+			w.Exec(sql)
+			if !h.Within(10*time.Second, func() bool { return r.Count() == 2 }) {
+				t.Errorf("%d requests, want 2", r.Count())
+			}
+		})
 	}
 }
 

@@ -35,6 +35,7 @@ func (d *Dispatcher) claim(ctx context.Context) {
 	if len(demands) == 0 {
 		return
 	}
+	d.workedAt = began
 	// Stopping in mid-claim would leave it unknown what was claimed.
 	items, due, err := d.Store.Claim(context.WithoutCancel(ctx), demands)
 	if err != nil {
@@ -83,6 +84,7 @@ func (d *Dispatcher) claimSingle(ctx context.Context, single workitem.Single) bo
 	if len(demands) == 0 || slices.Min(slices.Collect(maps.Values(demands[0].Allowances))) <= 0 {
 		return false
 	}
+	d.workedAt = time.Now()
 	// An error comes up again on the usual way, where it is dealt with.
 	item, _ := d.Store.ClaimSingle(context.WithoutCancel(ctx), single, c.usual)
 	if item == nil {

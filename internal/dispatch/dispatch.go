@@ -61,8 +61,10 @@ type Dispatcher struct {
 	lastBatched int
 	// turnedAt is when the last turn began, on the database's clock.
 	turnedAt time.Time
-	// quantum is the longest between two looks at the lines.
+	// quantum is the longest between two surveys.
 	quantum time.Duration
+	// workedAt is when the node may last have changed the lines.
+	workedAt time.Time
 	// cursor is where arrivals are looked for from. earlier has two older ones.
 	cursor                                workitem.Cursor
 	earlier                               [2]workitem.Cursor
@@ -188,6 +190,9 @@ func (d *Dispatcher) turn(ctx context.Context) {
 		d.finishBatch(b)
 	}
 	d.mark(in.due)
+	if len(in.batched) > 0 || len(in.due) > 0 || d.Pool.Busy() {
+		d.workedAt = time.Now()
+	}
 
 	d.turnedAt = d.Store.Now()
 	d.look(ctx, in)
@@ -217,7 +222,7 @@ func (d *Dispatcher) adopt(next *plan.Plan) {
 func (d *Dispatcher) fail(ctx context.Context, doing string, err error) {
 	if ctx.Err() == nil {
 		d.Trouble(doing, err)
-		d.failedUntil = time.Now().Add(failurePause)
+		d.workedAt, d.failedUntil = time.Now(), time.Now().Add(failurePause)
 	}
 }
 

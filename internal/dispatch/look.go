@@ -34,9 +34,15 @@ const (
 	rewindEvery = 5 * time.Second
 	rescanEvery = 30 * time.Second
 	resetEvery  = 5 * time.Minute
+	// settleTime allows for changes to the lines that were in doubt, or committed late.
+	settleTime = 5 * time.Second
 	// thrift is how many times as long as a full scan took the next one waits.
 	thrift = 500
 )
+
+// knowsLines reports whether a survey of the lines would find nothing new:
+// only a node at work changes them without a signal.
+func (d *Dispatcher) knowsLines() bool { return d.nodes == 1 && time.Since(d.workedAt) > settleTime }
 
 func (d *Dispatcher) mark(marks []workitem.Mark) {
 	for _, m := range marks {
@@ -68,12 +74,18 @@ func (d *Dispatcher) look(ctx context.Context, in inbox) {
 			l.floor.At = time.Time{}
 		}
 	}
-	lines := rescan || in.survey || !now.Before(d.surveyAt)
-	if !lines && !in.look {
+	asked, routine := rescan || in.survey, !now.Before(d.surveyAt)
+	if !asked && !routine && !in.look {
 		return
 	}
 
-	d.survey(ctx, lines)
+	if err := d.survey(ctx, asked || routine && !d.knowsLines()); err != nil {
+		d.fail(ctx, "looking for work", err)
+		d.surveyAt = time.Time{}
+	} else if asked || routine {
+		ended := time.Now()
+		d.surveyAt = ended.Add(schedule.OnIdleTick(ended, d.quantum))
+	}
 	rest := thrift * time.Since(now)
 	if rescan {
 		d.rescanAt = now.Add(min(max(rescanEvery, rest), time.Hour))
@@ -85,7 +97,7 @@ func (d *Dispatcher) look(ctx context.Context, in inbox) {
 }
 
 // survey looks for arrivals and, with lines, raises each floor to the first row.
-func (d *Dispatcher) survey(ctx context.Context, lines bool) {
+func (d *Dispatcher) survey(ctx context.Context, lines bool) error {
 	var floors []workitem.Mark
 	if lines {
 		for _, l := range d.lines {
@@ -95,9 +107,7 @@ func (d *Dispatcher) survey(ctx context.Context, lines bool) {
 	began := d.Store.Now()
 	found, err := d.Store.Survey(ctx, d.cursor, d.classIDs, floors)
 	if err != nil {
-		d.fail(ctx, "looking for work", err)
-		d.surveyAt = time.Time{}
-		return
+		return err
 	}
 
 	d.cursor = found.Cursor
@@ -106,11 +116,10 @@ func (d *Dispatcher) survey(ctx context.Context, lines bool) {
 		d.waker.Found()
 	}
 	if lines {
-		now := time.Now()
-		d.surveyAt = now.Add(schedule.OnIdleTick(now, d.quantum))
 		for _, l := range d.lines {
 			l.floor.At, l.due = began.Add(-floorSlack), time.Time{}
 		}
 		d.mark(found.Due)
 	}
+	return nil
 }
