@@ -1,6 +1,7 @@
 package workitem
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -35,6 +36,8 @@ type Waker struct {
 	lastFound atomic.Int64
 	// batched counts the notifications since the last poll, which make gathering.
 	batched atomic.Int64
+	// batchedBefore stands in for it after a poll that a busy class sat out.
+	batchedBefore int64
 	// gathering is added to the interval of polls.
 	gathering time.Duration
 	// busy is set from when notifications come fast until the polling ends, and
@@ -73,6 +76,9 @@ func (w *Waker) Found() { w.lastFound.Store(time.Now().UnixNano()) }
 // Batched tells the Waker how many notifications a batch took from the arrivals.
 func (w *Waker) Batched(count int) { w.batched.Add(int64(count)) }
 
+// Busy reports whether commits come too fast for publishers to notify.
+func (w *Waker) Busy() bool { return w.busy.Load() }
+
 func (w *Waker) quietFor() time.Duration { return time.Since(time.Unix(0, w.lastFound.Load())) }
 
 // Run calls the callbacks until ctx ends.
@@ -97,7 +103,8 @@ func (w *Waker) poll(ctx context.Context, length, quiet time.Duration) (stopped 
 		if min(w.quietFor(), time.Since(began)) > quiet+w.gathering {
 			return true
 		}
-		w.gathering = min(time.Duration(w.batched.Swap(0))*gatherEach, longestGathering)
+		batched := w.batched.Swap(0)
+		w.gathering, w.batchedBefore = min(time.Duration(cmp.Or(batched, w.batchedBefore))*gatherEach, longestGathering), batched
 	}
 	return false
 }

@@ -16,6 +16,8 @@ type class struct {
 	arrivals uint64
 	unrouted [2]*line
 	batching bool
+	// restUntil puts off its next batch of arrivals.
+	restUntil time.Time
 	// usual is the route that its last lone notification took.
 	usual *plan.Route
 }
@@ -24,7 +26,9 @@ type batched struct {
 	class   *class
 	request workitem.BatchRequest
 	workitem.Batched
-	err error
+	err   error
+	began time.Time
+	took  time.Duration
 }
 
 const (
@@ -33,6 +37,22 @@ const (
 	// busyPause follows a batch that another node was ahead of.
 	busyPause = 5 * time.Millisecond
 )
+
+// rest is how long a class that commits keep coming to should gather them after
+// this batch. A batch has a fixed cost, which matters where the batch is small
+// and the database so busy that it took long.
+func (b *batched) rest() time.Duration {
+	const (
+		largeBatch = 1000
+		each       = 400 * time.Microsecond
+		spacing    = 16
+		longest    = 100 * time.Millisecond
+	)
+	if b.Arrived >= largeBatch || b.Arrivals != 0 {
+		return 0
+	}
+	return min(time.Duration(b.Arrived)*each, b.took*spacing, longest)
+}
 
 func (c *class) arrived(xid uint64) {
 	if xid != 0 && (c.arrivals == 0 || xid < c.arrivals) {
@@ -49,14 +69,16 @@ func (d *Dispatcher) startBatches(ctx context.Context) {
 			running++
 		}
 	}
-	now := d.Store.Now()
+	began := time.Now()
+	now := d.Store.At(began)
 	for i := 0; i < len(d.classes) && running < mostBatches; i++ {
 		c := d.classes[(d.lastBatched+1)%len(d.classes)]
 		d.lastBatched = (d.lastBatched + 1) % len(d.classes)
-		if c.batching || (c.arrivals == 0 && !c.unrouted[0].isDue(now) && !c.unrouted[1].isDue(now)) {
+		gathered := c.arrivals != 0 && !began.Before(c.restUntil)
+		if c.batching || (!gathered && !c.unrouted[0].isDue(now) && !c.unrouted[1].isDue(now)) {
 			continue
 		}
-		b := batched{class: c, request: workitem.BatchRequest{
+		b := batched{class: c, began: began, request: workitem.BatchRequest{
 			Class: c.Class, Arrivals: c.arrivals, Floors: [2]workitem.Mark{c.unrouted[0].floor, c.unrouted[1].floor}, Nodes: d.nodes,
 		}}
 		c.batching, c.arrivals, c.unrouted[0].due, c.unrouted[1].due = true, 0, time.Time{}, time.Time{}
@@ -67,6 +89,7 @@ func (d *Dispatcher) startBatches(ctx context.Context) {
 
 func (d *Dispatcher) batch(ctx context.Context, b batched) {
 	b.Batched, b.err = d.Store.Batch(ctx, b.request)
+	b.took = time.Since(b.began)
 	var pause time.Duration
 	switch {
 	case ctx.Err() != nil:
@@ -87,6 +110,9 @@ func (d *Dispatcher) finishBatch(b batched) {
 	if b.err == nil && !b.Busy {
 		b.class.arrived(b.Arrivals)
 		d.waker.Batched(b.Arrived)
+		if d.waker.Busy() {
+			b.class.restUntil = b.began.Add(b.rest())
+		}
 		d.mark(b.Due)
 		return
 	}

@@ -59,8 +59,8 @@ type Dispatcher struct {
 	batching sync.WaitGroup
 	// lastBatched lets the classes take turns.
 	lastBatched int
-	// turnedAt is when the last turn began, on the database's clock.
-	turnedAt time.Time
+	// turnBegan is when the last turn began, and turnedAt that on the database's clock.
+	turnBegan, turnedAt time.Time
 	// quantum is the longest between two surveys.
 	quantum time.Duration
 	// workedAt is when the node may last have changed the lines.
@@ -194,7 +194,8 @@ func (d *Dispatcher) turn(ctx context.Context) {
 		d.workedAt = time.Now()
 	}
 
-	d.turnedAt = d.Store.Now()
+	d.turnBegan = time.Now()
+	d.turnedAt = d.Store.At(d.turnBegan)
 	d.look(ctx, in)
 	d.startBatches(ctx)
 	d.claim(ctx)
@@ -231,6 +232,11 @@ func (d *Dispatcher) fail(ctx context.Context, doing string, err error) {
 func (d *Dispatcher) nextTurn() time.Duration {
 	local := time.Now()
 	now, wait := d.Store.At(local), d.surveyAt.Sub(local)
+	for _, c := range d.classes {
+		if c.arrivals != 0 && c.restUntil.After(d.turnBegan) {
+			wait = min(wait, c.restUntil.Sub(local))
+		}
+	}
 	for _, l := range d.lines {
 		switch {
 		case l.due.IsZero():
