@@ -30,7 +30,7 @@ func TestNodeLooksForWorkThatDidNotWakeIt(t *testing.T) {
 	}
 }
 
-// A lone node at rest no longer looks through the queue by itself, except twice a minute.
+// A lone node at rest looks through the queue by itself only twice a minute.
 func TestANodeAtRestStillFindsWork(t *testing.T) {
 	t.Parallel()
 	for name, sql := range map[string]string{
